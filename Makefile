@@ -1,0 +1,54 @@
+# `make` builds the four wasm modules into dist/.
+
+EMCC ?= emcc
+export EM_BINARYEN_ROOT := $(CURDIR)/node_modules/binaryen
+
+KERNEL_SOURCES := $(wildcard src/kernels/*.c)
+COLD_SOURCES := $(filter-out $(KERNEL_SOURCES) %_native.c,$(wildcard src/*/*.c src/*/*/*.c wasm/*.c))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
+# Fused multiply-adds appear only where simd.h asks for them, so that plain builds agree to the bit.
+COMMON_FLAGS := -std=c11 -Isrc $(WARNINGS) -ffp-contract=off -MMD -MP
+WASM_FLAGS := $(COMMON_FLAGS) -msimd128 -matomics -mbulk-memory -mnontrapping-fptoint
+# Loops are vectorized and unrolled by hand: the compiler's attempts only add size and spills.
+KERNEL_FLAGS := -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops
+
+LINK_FLAGS := -O2 --no-entry -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB \
+	-sINITIAL_MEMORY=512KB -sSTACK_SIZE=128KB -sABORTING_MALLOC=0 -sFILESYSTEM=0 -lexports.js
+
+objects = $(patsubst %.c,build/$(1)/%.o,$(2))
+COLD_OBJECTS := $(call objects,cold,$(COLD_SOURCES))
+PLAIN_OBJECTS := $(call objects,plain,$(KERNEL_SOURCES))
+RELAXED_OBJECTS := $(call objects,relaxed,$(KERNEL_SOURCES))
+
+MODULES := $(foreach name,simd simd-threads relaxed relaxed-threads,dist/lanewise-$(name).wasm)
+
+.PHONY: all clean
+all: $(MODULES)
+
+build/cold/%.o: %.c
+	@mkdir -p $(@D)
+	$(EMCC) $(WASM_FLAGS) -Oz -c $< -o $@
+
+build/plain/%.o: %.c
+	@mkdir -p $(@D)
+	$(EMCC) $(WASM_FLAGS) $(KERNEL_FLAGS) -c $< -o $@
+
+build/relaxed/%.o: %.c
+	@mkdir -p $(@D)
+	$(EMCC) $(WASM_FLAGS) $(KERNEL_FLAGS) -mrelaxed-simd -c $< -o $@
+
+dist/lanewise-simd.wasm dist/lanewise-simd-threads.wasm: $(PLAIN_OBJECTS)
+dist/lanewise-relaxed.wasm dist/lanewise-relaxed-threads.wasm: $(RELAXED_OBJECTS)
+dist/%-threads.wasm: LINK_FLAGS += -sSHARED_MEMORY
+
+# Only the .wasm is kept: js/ instantiates it without Emscripten's glue.
+$(MODULES): dist/%.wasm: $(COLD_OBJECTS)
+	@mkdir -p dist
+	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o build/$*.mjs
+	mv build/$*.wasm $@
+
+clean:
+	rm -rf build dist
+
+-include $(patsubst %.o,%.d,$(COLD_OBJECTS) $(PLAIN_OBJECTS) $(RELAXED_OBJECTS))

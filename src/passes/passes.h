@@ -1,0 +1,29 @@
+// Graph rewrites. passes.c lists them in order.
+#pragma once
+
+#include "graph/edit.h"
+#include "graph/op.h"
+
+// What needs no shapes, once, on the source graph. It ends with every weight packed or in memory.
+void run_load_passes(Graph *graph, bool skip_rewrites);
+
+// What needs shapes, on each concrete graph.
+void run_concrete_passes(Graph *graph, bool skip_rewrites);
+
+// Graph.rewrite while tracing: moves transposes past a node, so that they meet and cancel.
+bool sink_transposes(Graph *graph, Node *node);
+
+// ---- On concrete graphs, in this order ----
+
+// Undoes what sinking left half done: copies in a row become one.
+void merge_movements(Graph *graph);
+
+// Finds activations, norms and softmaxes that exporters spell out in smaller operators.
+void recognize_activations(Graph *graph);
+void recognize_normalizations(Graph *graph);
+
+// Moves padding, bias, residual, activation and quantization into convolutions and products.
+void fuse_linear(Graph *graph);
+
+// Joins the remaining elementwise operators into chains that make one pass over memory.
+void fuse_elementwise(Graph *graph);
