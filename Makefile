@@ -1,7 +1,11 @@
-# `make` builds the four wasm modules into dist/.
+# `make` builds the package into dist/. docs/development.md describes the other targets.
 
-EMCC ?= emcc
-export EM_BINARYEN_ROOT := $(CURDIR)/node_modules/binaryen
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-builtin-rules
+
+include scripts/tools.mk
 
 KERNEL_SOURCES := $(wildcard src/kernels/*.c)
 COLD_SOURCES := $(filter-out $(KERNEL_SOURCES) %_native.c,$(wildcard src/*/*.c src/*/*/*.c wasm/*.c))
@@ -23,18 +27,18 @@ RELAXED_OBJECTS := $(call objects,relaxed,$(KERNEL_SOURCES))
 
 MODULES := $(foreach name,simd simd-threads relaxed relaxed-threads,dist/lanewise-$(name).wasm)
 
-.PHONY: all clean
+.PHONY: all test clean
 all: $(MODULES)
 
-build/cold/%.o: %.c
+build/cold/%.o: %.c | $(TOOLS)
 	@mkdir -p $(@D)
 	$(EMCC) $(WASM_FLAGS) -Oz -c $< -o $@
 
-build/plain/%.o: %.c
+build/plain/%.o: %.c | $(TOOLS)
 	@mkdir -p $(@D)
 	$(EMCC) $(WASM_FLAGS) $(KERNEL_FLAGS) -c $< -o $@
 
-build/relaxed/%.o: %.c
+build/relaxed/%.o: %.c | $(TOOLS)
 	@mkdir -p $(@D)
 	$(EMCC) $(WASM_FLAGS) $(KERNEL_FLAGS) -mrelaxed-simd -c $< -o $@
 
@@ -48,7 +52,14 @@ $(MODULES): dist/%.wasm: $(COLD_OBJECTS)
 	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o build/$*.mjs
 	mv build/$*.wasm $@
 
+include tests/native/native.mk
+
+TESTS ?= $(wildcard tests/*.test.js tests/*/*.test.js)
+
+test: all python $(TEST_MODULES)
+	node --test $(TESTS)
+
 clean:
 	rm -rf build dist
 
--include $(patsubst %.o,%.d,$(COLD_OBJECTS) $(PLAIN_OBJECTS) $(RELAXED_OBJECTS))
+-include $(wildcard build/*/*/*.d build/*/*/*/*.d build/*/*/*/*/*.d)
