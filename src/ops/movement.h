@@ -78,3 +78,27 @@ extern const Op op_depth_to_space, op_space_to_depth;
 
 // (start, limit, delta), scalars of one type.
 extern const Op op_range;
+
+// ---- For concrete graphs only ----
+
+// (x): what slices and broadcasts become. Position i of an output axis is position start + i * step
+// of the input's. The positions must be in range.
+typedef struct SliceParams {
+  Shape shape;
+  int32_t start[MAX_RANK], step[MAX_RANK];
+} SliceParams;
+extern const Op op_strided_slice;
+
+SliceParams slice_of_everything(const Shape *shape);
+
+// Broadcasts both ways.
+Tensor *emit_broadcast(Graph *graph, Tensor *x, Shape shape);
+
+// Adds leading axes of length 1.
+Tensor *emit_with_rank(Graph *graph, Tensor *x, int rank);
+
+// Entry i is shape->dims[order->dims[i]].
+Shape shape_permuted(const Shape *shape, const Shape *order);
+
+// False if only axes of length 1 change places, so that a reshape does the same.
+bool transpose_moves_elements(const Shape *shape, const Shape *order);

@@ -1,0 +1,64 @@
+#include "kernels/gather.h"
+
+#include "kernels/bytes.h"
+
+bool resolve_indices(size_t count, int32_t *positions, Type type, const void *indices, size_t width,
+                     const int32_t *dims, int64_t *bad) {
+  const int32_t *narrow = indices;
+  const int64_t *wide = indices;
+  for (size_t i = 0; i < count; i++) {
+    int32_t position = 0;
+    for (size_t axis = 0; axis < width; axis++) {
+      int64_t index = type == LW_INT32 ? *narrow++ : *wide++;
+      int64_t from_start = index < 0 ? index + dims[axis] : index;
+      if ((uint64_t)from_start >= (uint64_t)dims[axis]) {
+        *bad = index;
+        return false;
+      }
+      position = position * dims[axis] + (int32_t)from_start;
+    }
+    positions[i] = position;
+  }
+  return true;
+}
+
+void spread_positions(size_t count, int32_t *positions, size_t scale, size_t first, size_t step) {
+  for (size_t i = 0; i < count; i++, first += step)
+    positions[i] = (int32_t)((size_t)positions[i] * scale + first);
+}
+
+// `size` is the unit's, or 0 for any.
+ALWAYS_INLINE void move_sized(Units units, size_t count, char *to, const char *from,
+                              const int32_t *positions, bool scatters, size_t size) {
+  for (size_t i = 0; i < count; i++) {
+    size_t position = (size_t)positions[i];
+    char *out = to + (scatters ? position : i) * units.to_stride;
+    const char *in = from + (scatters ? i : position) * units.from_stride;
+    if (size)
+      memcpy(out, in, size);
+    else
+      copy_run(out, in, units.bytes);
+  }
+}
+
+void gather_units(const Units *units, size_t count, char *to, const char *from,
+                  const int32_t *positions) {
+  switch (units->bytes) {
+  case 1: move_sized(*units, count, to, from, positions, false, 1); break;
+  case 4: move_sized(*units, count, to, from, positions, false, 4); break;
+  case 8: move_sized(*units, count, to, from, positions, false, 8); break;
+  default: move_sized(*units, count, to, from, positions, false, 0);
+  }
+}
+
+void scatter_units(const Units *units, size_t count, char *to, const char *from,
+                   const int32_t *positions) {
+  if (units->bytes == 4)
+    move_sized(*units, count, to, from, positions, true, 4);
+  else
+    move_sized(*units, count, to, from, positions, true, 0);
+}
+
+void copy_bytes(char *to, const char *from, size_t bytes) {
+  copy_run(to, from, bytes);
+}

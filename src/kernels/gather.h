@@ -1,0 +1,29 @@
+// Reading and writing at listed positions.
+#pragma once
+
+#include "base/types.h"
+
+// Turns `count` tuples of `width` int32 or int64 indices into row-major positions in an array of
+// shape `dims`. Negative indices count from the end. Returns false, with the index in `bad`, at the
+// first that is out of range.
+bool resolve_indices(size_t count, int32_t *positions, Type type, const void *indices, size_t width,
+                     const int32_t *dims, int64_t *bad);
+
+// positions[i] = positions[i] * scale + first + i * step
+void spread_positions(size_t count, int32_t *positions, size_t scale, size_t first, size_t step);
+
+// Units of `bytes` bytes, which lie the given strides apart.
+typedef struct Units {
+  size_t bytes, to_stride, from_stride;
+} Units;
+
+// to[i] = from[positions[i]]
+void gather_units(const Units *units, size_t count, char *to, const char *from,
+                  const int32_t *positions);
+
+// to[positions[i]] = from[i], in order.
+void scatter_units(const Units *units, size_t count, char *to, const char *from,
+                   const int32_t *positions);
+
+// For callers that copy many short rows: memcpy costs a call out of WebAssembly.
+void copy_bytes(char *to, const char *from, size_t bytes);
