@@ -201,8 +201,8 @@ void lw_model_reset(lw_model *model);
 
 // ---- Threads ----
 
-// Called on the driving thread, at most once a run, when work comes that is worth sharing. The host
-// then has other threads call lw_model_help(); the run does not wait for them.
+// Called on the driving thread, at most once a step, when work comes that is worth sharing. The
+// host then has other threads call lw_model_help(); the run does not wait for them.
 typedef void lw_help_request(void *context);
 void lw_model_on_help_wanted(lw_model *model, lw_help_request *request, void *context);
 

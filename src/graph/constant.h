@@ -26,6 +26,9 @@ Tensor *constant_dims(Graph *graph, const Shape *shape);               // An int
   constant_ints(graph, (int64_t[]){__VA_ARGS__},                                                   \
                 (int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)))
 
+// Fails if the file is too short for the constant. Comes before any allocation of that size.
+void constant_check_extent(const Tensor *constant);
+
 // Brings a source graph's constant into memory, and returns its `data`.
 void *constant_load(Graph *graph, Tensor *constant);
 

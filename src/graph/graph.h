@@ -32,6 +32,7 @@ struct Tensor {
 
   // Set before prepare if this lies inside another tensor, so that nothing needs copying.
   Tensor *whole;
+  size_t view_offset; // In bytes.
 
   bool is_constant;
   bool is_output; // Read after the graph has run. It counts as a use.

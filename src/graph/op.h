@@ -58,6 +58,10 @@ struct Op {
   void (*prepare)(Step *step, const Node *node);
 };
 
+static inline bool op_needs_value(const Op *op, int input) {
+  return input < 32 && (op->known_inputs & INPUT_BIT(input));
+}
+
 static inline bool is_view_of(const Tensor *part, const Tensor *whole) {
   return part->whole == whole;
 }

@@ -10,6 +10,10 @@
 
 extern const Op op_label, op_jump, op_return, op_read, op_write, op_persistent;
 
+typedef struct LabelParams {
+  int32_t position; // In the finished source graph.
+} LabelParams;
+
 typedef struct JumpParams {
   Node *target;
 } JumpParams;

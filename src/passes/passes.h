@@ -4,14 +4,27 @@
 #include "graph/edit.h"
 #include "graph/op.h"
 
-// What needs no shapes, once, on the source graph. It ends with every weight packed or in memory.
-void run_load_passes(Graph *graph, bool skip_rewrites);
+typedef struct Loading {
+  Graph *graph;
+  Arena *temporary;    // Any pass may clear it.
+  const Node **active; // Kept pointing to the node being worked on, for messages.
+} Loading;
 
-// What needs shapes, on each concrete graph.
+// What needs no shapes, once, on the source graph. It ends with every weight packed or in memory.
+void run_load_passes(const Loading *loading, bool skip_rewrites);
+
+// What needs shapes, on each concrete graph: before it is traced, and after.
+void begin_concrete_passes(Graph *graph, bool skip_rewrites);
 void run_concrete_passes(Graph *graph, bool skip_rewrites);
 
 // Graph.rewrite while tracing: moves transposes past a node, so that they meet and cancel.
 bool sink_transposes(Graph *graph, Node *node);
+
+// ---- On the source graph ----
+
+// Computes what depends on constants alone. With `keeps_narrow`, quantized weights and large
+// half-precision ones are left for the operators that can pack them as they are.
+void fold_constants(const Loading *loading, bool keeps_narrow);
 
 // ---- On concrete graphs, in this order ----
 

@@ -1,0 +1,60 @@
+#include "graph/fold.h"
+
+#include "graph/op.h"
+#include "graph/step.h"
+
+// Shape arithmetic folds whatever the budget.
+enum { ALWAYS_FOLDED_BYTES = 256 };
+
+bool node_has_constant_inputs(const Node *node) {
+  if (node->op->flags & (OP_NEVER_FOLD | OP_CONTROL)) return false;
+  for (int i = 0; i < node->input_count; i++)
+    if (node->inputs[i] && !node->inputs[i]->is_constant) return false;
+  return true;
+}
+
+static void evaluate(Graph *graph, const Node *node) {
+  Step step = {.node = node, .arena = graph->arena, .model_arena = graph->model_arena};
+  step_prepare(&step);
+  size_t scratch_bytes = checked_add(step.scratch_bytes, step.thread_scratch_bytes);
+  char *scratch = arena_allocate(graph->arena, scratch_bytes, 1);
+  Fault fault = {0};
+  Work work = {.node = node,
+               .state = step.state,
+               .scratch = scratch,
+               .thread_scratch = scratch + step.scratch_bytes,
+               .fault = &fault,
+               .run_arena = graph->arena};
+  for (int i = 0; i < step.stage_count; i++) {
+    step.stages[i].run(&work, 0, step.stages[i].items);
+    fault_raise(&fault);
+  }
+  arena_release(graph->arena, scratch, scratch_bytes);
+}
+
+static bool spend_budget(Graph *graph, const Node *node) {
+  uint64_t bytes = 0;
+  for (int i = 0; i < node->output_count; i++) bytes += tensor_bytes(node->outputs[i]);
+  if (bytes <= ALWAYS_FOLDED_BYTES) return true;
+  if (bytes > graph->fold_budget) return false;
+  graph->fold_budget -= (size_t)bytes;
+  return true;
+}
+
+bool fold_node(Graph *graph, Node *node) {
+  if (!node_has_constant_inputs(node)) return false;
+  if (node->op->flags & OP_ALIAS) {
+    node->outputs[0]->data = node->inputs[0]->data;
+    node->outputs[0]->storage = node->inputs[0]->storage;
+  } else {
+    if (!spend_budget(graph, node)) return false;
+    for (int i = 0; i < node->output_count; i++)
+      node->outputs[i]->data = arena_allocate(graph->arena, tensor_bytes(node->outputs[i]), 1);
+    evaluate(graph, node);
+  }
+  for (int i = 0; i < node->output_count; i++) {
+    node->outputs[i]->is_constant = true;
+    node->outputs[i]->producer = NULL;
+  }
+  return true;
+}

@@ -1,0 +1,19 @@
+// The side of steps that those who run them see.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "graph/op.h"
+
+// The first thing that a stage reported.
+typedef struct Fault {
+  atomic_bool is_set;
+  const char *format;
+  int64_t value;
+} Fault;
+
+// Fails, and clears the fault, if one was reported.
+void fault_raise(Fault *fault);
+
+// Has the node's operator fill in the step, unless there is nothing to compute.
+void step_prepare(Step *step);

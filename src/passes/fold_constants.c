@@ -1,0 +1,105 @@
+#include "graph/constant.h"
+#include "graph/fold.h"
+#include "graph/links.h"
+#include "ops/elementwise.h"
+#include "ops/quantize.h"
+#include "passes/passes.h"
+
+// A node's results may be this much larger than its inputs: enough to widen 4 bits to 32.
+enum { MOST_GROWTH = 8, FREE_GROWTH_BYTES = 1 << 16 };
+
+// Bytes by which all folding together may outgrow what it consumes, beyond widening.
+enum { TOTAL_GROWTH_BYTES = 64 << 20 };
+
+// Half-precision constants with fewer elements are not worth keeping narrow.
+enum { LEAST_NARROW_HALVES = 1 << 17 };
+
+typedef struct Folding {
+  Graph concrete;
+  const Node *node;
+  Tensor **results;
+} Folding;
+
+static bool widens_weights(const Node *node) {
+  const Tensor *input = optional_input(node, 0);
+  if (node->op == &op_dequantize) return type_size(input->type) <= 1;
+  return node->op == &op_cast && type_is_half(input->type) &&
+         tensor_count(input) >= LEAST_NARROW_HALVES;
+}
+
+static void evaluate(void *argument) {
+  Folding *folding = argument;
+  const Node *node = folding->node;
+  Graph *graph = &folding->concrete;
+  Tensor **inputs = arena_array(graph->arena, Tensor *, (size_t)node->input_count);
+  for (int i = 0; i < node->input_count; i++) {
+    if (!node->inputs[i]) continue;
+    inputs[i] = graph_tensor(graph);
+    *inputs[i] = *node->inputs[i];
+    // What reshapes a weight need not read it.
+    if (inputs[i]->data || (i == 0 && (node->op->flags & OP_ALIAS))) continue;
+    constant_check_extent(inputs[i]);
+    inputs[i]->data = arena_allocate(graph->arena, tensor_bytes(inputs[i]), 1);
+    constant_read(node->inputs[i], 0, inputs[i]->data, tensor_bytes(inputs[i]));
+  }
+  folding->results =
+      emit_node(graph, node->op, node->params, inputs, node->input_count, node->output_count);
+}
+
+// Keeps the output's identity, which its users hold.
+static void become_constant(Graph *graph, Tensor *output, const Tensor *result) {
+  const Tensor *constant = result->data
+                               ? constant_new(graph, result->type, result->shape, result->data)
+                               : constant_in_file(graph, result->type, result->shape,
+                                                  result->storage->file, result->storage->offset);
+  int32_t id = output->id, uses = output->uses;
+  *output = *constant;
+  output->id = id;
+  output->uses = uses;
+}
+
+static uint64_t total_bytes(Tensor *const *tensors, int count) {
+  uint64_t bytes = 0;
+  for (int i = 0; i < count; i++) bytes += tensors[i] ? tensor_bytes(tensors[i]) : 0;
+  return bytes;
+}
+
+static void try_folding(const Loading *loading, Node *node, int64_t *growth_left) {
+  Graph *graph = loading->graph;
+  uint64_t input_bytes = total_bytes(node->inputs, node->input_count);
+  uint64_t allowed = *growth_left > 0 ? MOST_GROWTH * input_bytes + FREE_GROWTH_BYTES : input_bytes;
+  Folding folding = {.node = node,
+                     .concrete = {.arena = loading->temporary,
+                                  .model_arena = graph->arena,
+                                  .is_concrete = true,
+                                  .fold_budget = (size_t)MIN(allowed, MAX_BYTES)}};
+  // A node that fails may be in a branch that is never taken. If it is, tracing reports it.
+  Failure ignored;
+  if (!attempt(&ignored, evaluate, &folding)) return;
+  for (int i = 0; i < node->output_count; i++)
+    if (!folding.results[i]->is_constant) return;
+
+  for (int i = 0; i < node->output_count; i++)
+    become_constant(graph, node->outputs[i], folding.results[i]);
+  bool is_one_widening = node->op == &op_cast || node->op == &op_dequantize;
+  if (!is_one_widening || node->inputs[0]->uses > 1)
+    *growth_left -= (int64_t)total_bytes(node->outputs, node->output_count);
+  graph_unlink(graph, node);
+  for (int i = 0; i < node->input_count; i++) {
+    Tensor *input = node->inputs[i];
+    if (!input || --input->uses > 0) continue;
+    if (!is_one_widening) *growth_left += (int64_t)tensor_bytes(input);
+    constant_release(graph, input);
+  }
+}
+
+void fold_constants(const Loading *loading, bool keeps_narrow) {
+  int64_t growth_left = TOTAL_GROWTH_BYTES;
+  for (Node *node = loading->graph->first; node; node = node->next) {
+    if (!node_has_constant_inputs(node) || (keeps_narrow && widens_weights(node))) continue;
+    *loading->active = node;
+    try_folding(loading, node, &growth_left);
+    arena_clear(loading->temporary);
+  }
+  *loading->active = NULL;
+}

@@ -1,0 +1,45 @@
+#include "passes/passes.h"
+
+#include "graph/constant.h"
+
+static void pack_weights(const Loading *loading) {
+  for (Node *node = loading->graph->first; node; node = node->next) {
+    *loading->active = node;
+    if (node->op->pack) node->op->pack(loading->graph, node);
+  }
+  *loading->active = NULL;
+}
+
+static void load_constants(const Loading *loading) {
+  for (Node *node = loading->graph->first; node; node = node->next) {
+    *loading->active = node;
+    for (int i = 0; i < node->input_count; i++)
+      if (node->inputs[i] && node->inputs[i]->is_constant)
+        constant_load(loading->graph, node->inputs[i]);
+  }
+  *loading->active = NULL;
+}
+
+void run_load_passes(const Loading *loading, bool skip_rewrites) {
+  Graph *graph = loading->graph;
+  graph_prune(graph);
+  if (!skip_rewrites) {
+    fold_constants(loading, true);
+    pack_weights(loading);
+    fold_constants(loading, false);
+  }
+  graph_verify(graph);
+  load_constants(loading);
+}
+
+void begin_concrete_passes(Graph *graph, bool skip_rewrites) {
+  (void)skip_rewrites;
+  graph->rewrite = NULL;
+}
+
+void run_concrete_passes(Graph *graph, bool skip_rewrites) {
+  graph->rewrite = NULL;
+  graph_prune(graph);
+  if (skip_rewrites) return;
+  graph_verify(graph);
+}

@@ -1,0 +1,22 @@
+// Storage for a value that outlives a plan: an input, an output, a variable, or a tensor that one
+// segment of a run hands to the next.
+#pragma once
+
+#include "graph/graph.h"
+
+typedef struct Slot {
+  lw_tensor value;
+  Buffer buffer;
+  Buffer spare; // Takes the new value while the old one is still being read.
+  bool is_set;
+  bool is_known; // The value followed from shapes alone, so tracing may treat it as a constant.
+  bool is_persistent;
+  const Tensor *initial;          // Of a persistent slot that has one.
+  const struct Plan *last_reader; // While tracing.
+  struct Slot *next;              // In the list of all the model's slots.
+} Slot;
+
+// Sizes the slot, and returns where its elements go.
+void *slot_assign(Slot *slot, Type type, const Shape *shape);
+
+void slot_swap_buffers(Buffer *a, Buffer *b);
