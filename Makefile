@@ -27,8 +27,8 @@ RELAXED_OBJECTS := $(call objects,relaxed,$(KERNEL_SOURCES))
 
 MODULES := $(foreach name,simd simd-threads relaxed relaxed-threads,dist/lanewise-$(name).wasm)
 
-.PHONY: all test clean
-all: $(MODULES)
+.PHONY: all js types test clean
+all: $(MODULES) js types
 
 build/cold/%.o: %.c | $(TOOLS)
 	@mkdir -p $(@D)
@@ -44,13 +44,29 @@ build/relaxed/%.o: %.c | $(TOOLS)
 
 dist/lanewise-simd.wasm dist/lanewise-simd-threads.wasm: $(PLAIN_OBJECTS)
 dist/lanewise-relaxed.wasm dist/lanewise-relaxed-threads.wasm: $(RELAXED_OBJECTS)
-dist/%-threads.wasm: LINK_FLAGS += -sSHARED_MEMORY
+dist/%-threads.wasm: LINK_FLAGS += -sSHARED_MEMORY -Wl,--export=has_shared_memory
+dist/lanewise-relaxed%: LINK_FLAGS += -Wl,--export=has_relaxed_simd
 
 # Only the .wasm is kept: js/ instantiates it without Emscripten's glue.
 $(MODULES): dist/%.wasm: $(COLD_OBJECTS)
 	@mkdir -p dist
 	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o build/$*.mjs
 	mv build/$*.wasm $@
+
+TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
+# Names are kept, for stack traces that people can read.
+BUNDLE := node_modules/.bin/esbuild --bundle --format=esm --target=es2022 --log-level=warning \
+	--minify-syntax --minify-whitespace --line-limit=120
+
+js: dist/index.js dist/helper.js
+types: dist/types/index.d.ts
+
+# Each is one whole file, so that a page needs no chain of requests.
+dist/%.js: js/%.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
+	$(BUNDLE) $< --outfile=$@
+
+dist/types/index.d.ts: $(TYPESCRIPT_SOURCES) tsconfig.json | $(NODE_MODULES)
+	node_modules/.bin/tsc
 
 include tests/native/native.mk
 

@@ -1,0 +1,24 @@
+// Asks the engine which instructions it has.
+
+const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
+
+/** A module of one function that applies this SIMD instruction to two zero vectors. */
+function moduleUsing(opcode: number[]): Uint8Array<ArrayBuffer> {
+  const zeroVector = [0x41, 0, 0xfd, 0x0f];
+  const body = [0, ...zeroVector, ...zeroVector, 0xfd, ...opcode, 0x0b];
+  const typeSection = [1, 5, 1, 0x60, 0, 1, 0x7b];
+  const functionSection = [3, 2, 1, 0];
+  const codeSection = [10, body.length + 2, 1, body.length, ...body];
+  return new Uint8Array([...HEADER, ...typeSection, ...functionSection, ...codeSection]);
+}
+
+const SWIZZLE = [0x0e];
+const RELAXED_SWIZZLE = [0x80, 0x02];
+
+export function hasSimd(): boolean {
+  return WebAssembly.validate(moduleUsing(SWIZZLE));
+}
+
+export function hasRelaxedSimd(): boolean {
+  return WebAssembly.validate(moduleUsing(RELAXED_SWIZZLE));
+}
