@@ -27,7 +27,7 @@ RELAXED_OBJECTS := $(call objects,relaxed,$(KERNEL_SOURCES))
 
 MODULES := $(foreach name,simd simd-threads relaxed relaxed-threads,dist/lanewise-$(name).wasm)
 
-.PHONY: all js types test clean
+.PHONY: all js types test test-git-install clean
 all: $(MODULES) js types
 
 build/cold/%.o: %.c | $(TOOLS)
@@ -68,12 +68,17 @@ dist/%.js: js/%.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
 dist/types/index.d.ts: $(TYPESCRIPT_SOURCES) tsconfig.json | $(NODE_MODULES)
 	node_modules/.bin/tsc
 
-include tests/native/native.mk
+include scripts/run.mk scripts/lint.mk tests/native/native.mk tests/bench/bench.mk
 
 TESTS ?= $(wildcard tests/*.test.js tests/*/*.test.js)
 
-test: all python $(TEST_MODULES)
-	node --test $(TESTS)
+# Everything is built first, so that test files running side by side never build the same target.
+test: all python $(TEST_MODULES) $(TEST_PROGRAMS)
+	node --test --test-concurrency=2 --test-reporter=spec $(TESTS)
+
+# Apart from the rest, because it builds everything again.
+test-git-install: python $(TEST_MODULES)
+	node --test --test-reporter=spec tests/package/git-install.js
 
 clean:
 	rm -rf build dist

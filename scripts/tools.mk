@@ -27,7 +27,7 @@ endif
 
 # ---- npm packages ----
 
-# npm writes this file at the end of each install, so the install that runs `prepare` satisfies it.
+# npm writes these files at the end of an install. `prepare` runs inside one, and empties the first.
 NODE_MODULES := node_modules/.package-lock.json
 TEST_MODULES := tests/node_modules/.package-lock.json
 TOOLS += $(NODE_MODULES)
@@ -63,3 +63,7 @@ engines:
 	@cmp -s tests/support/engines.json $(ENGINES)/installed.json || { mkdir -p $(ENGINES) && \
 	cp tests/support/engines.json $(ENGINES)/package.json && cd $(ENGINES) && \
 	npm install --force --ignore-scripts --no-bin-links && cp package.json installed.json; }
+
+.PHONY: engines-folder
+engines-folder:
+	@echo $(ENGINES)/node_modules

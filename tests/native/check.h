@@ -1,6 +1,7 @@
 // The harness for tests in C. Each tests/native/*_test.c is one program, which native.test.js
 // builds and runs natively under sanitizers and as wasm in both SIMD builds. A program's one
-// argument, if given, selects the tests whose names contain it.
+// argument, if given, selects the tests whose names contain it. A *_threads_test.c may use
+// pthreads: it runs under ThreadSanitizer in place of wasm.
 //
 //   TEST(doubles_every_length) {
 //     for (size_t count = 0; count <= 40; count++) {

@@ -37,3 +37,8 @@ build/plain/%_test.cjs: build/plain/tests/native/%_test.o $(HARNESS_OBJECTS) $(P
 
 build/relaxed/%_test.cjs: build/relaxed/tests/native/%_test.o $(HARNESS_OBJECTS) $(RELAXED_OBJECTS)
 	@$(EMCC) $(TEST_LINK_FLAGS) $(LDFLAGS) $^ -o $@
+
+TEST_NAMES := $(basename $(notdir $(wildcard tests/native/*_test.c)))
+THREAD_TEST_NAMES := $(filter %_threads_test,$(TEST_NAMES))
+TEST_PROGRAMS := build/asan/run_model $(TEST_NAMES:%=build/asan/%) $(THREAD_TEST_NAMES:%=build/tsan/%) \
+	$(foreach name,$(filter-out $(THREAD_TEST_NAMES),$(TEST_NAMES)),build/plain/$(name).cjs build/relaxed/$(name).cjs)
