@@ -27,6 +27,18 @@ void spread_positions(size_t count, int32_t *positions, size_t scale, size_t fir
     positions[i] = (int32_t)((size_t)positions[i] * scale + first);
 }
 
+size_t list_true(size_t count, const uint8_t *mask, int64_t *positions) {
+  size_t found = 0;
+  for (size_t at = 0; at < count; at += VECTOR_BYTES) {
+    uint32_t bits =
+        wasm_i8x16_bitmask(wasm_i8x16_ne(wasm_v128_load(mask + at), wasm_i8x16_splat(0)));
+    if (count - at < VECTOR_BYTES) bits &= (1u << (count - at)) - 1;
+    found += (size_t)__builtin_popcount(bits);
+    for (; positions && bits; bits &= bits - 1) *positions++ = (int64_t)at + __builtin_ctz(bits);
+  }
+  return found;
+}
+
 // `size` is the unit's, or 0 for any.
 ALWAYS_INLINE void move_sized(Units units, size_t count, char *to, const char *from,
                               const int32_t *positions, bool scatters, size_t size) {

@@ -12,6 +12,9 @@ bool resolve_indices(size_t count, int32_t *positions, Type type, const void *in
 // positions[i] = positions[i] * scale + first + i * step
 void spread_positions(size_t count, int32_t *positions, size_t scale, size_t first, size_t step);
 
+// Returns how many bytes of `mask` are not zero, and lists them unless `positions` is NULL.
+size_t list_true(size_t count, const uint8_t *mask, int64_t *positions);
+
 // Units of `bytes` bytes, which lie the given strides apart.
 typedef struct Units {
   size_t bytes, to_stride, from_stride;

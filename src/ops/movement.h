@@ -97,6 +97,9 @@ Tensor *emit_broadcast(Graph *graph, Tensor *x, Shape shape);
 // Adds leading axes of length 1.
 Tensor *emit_with_rank(Graph *graph, Tensor *x, int rank);
 
+// 0 to rank - 1.
+Shape identity_order(int rank);
+
 // Entry i is shape->dims[order->dims[i]].
 Shape shape_permuted(const Shape *shape, const Shape *order);
 

@@ -36,6 +36,3 @@ int32_t *nearest_positions(Arena *arena, const ResizeParams *mode, const Resampl
 // For linear and cubic interpolation.
 Taps interpolation_taps(Arena *arena, const ResizeParams *mode, const ResampledAxis *axis,
                         int32_t input_length);
-
-// The weight of a sample at this distance, with Keys' parameter `a` if cubic.
-float interpolation_weight(Interpolation interpolation, float a, float distance);

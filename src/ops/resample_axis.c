@@ -59,18 +59,12 @@ int32_t *nearest_positions(Arena *arena, const ResizeParams *mode, const Resampl
   return positions;
 }
 
-float interpolation_weight(Interpolation interpolation, float a, float distance) {
-  float x = fabsf(distance);
-  if (interpolation == INTERPOLATE_LINEAR) return x >= 1 ? 0 : 1 - x;
-  if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-  return x >= 2 ? 0 : ((a * x - 5 * a) * x + 8 * a) * x - 4 * a;
-}
-
 Taps interpolation_taps(Arena *arena, const ResizeParams *mode, const ResampledAxis *axis,
                         int32_t input_length) {
   // Antialiasing stretches the filter over all that an output covers.
   float stretch = mode->antialias ? MIN(axis->scale, 1) : 1;
-  double reach = ceil((mode->interpolation == INTERPOLATE_CUBIC ? 2.0 : 1.0) / stretch);
+  bool is_cubic = mode->interpolation == INTERPOLATE_CUBIC;
+  double reach = ceil((is_cubic ? 2.0 : 1.0) / stretch);
   bool is_resampled = axis_is_resampled(axis, input_length);
   Taps taps = {.outputs = (size_t)axis->length,
                .count = is_resampled ? (size_t)MIN(2 * reach, INT32_MAX) : 1};
@@ -86,8 +80,10 @@ Taps interpolation_taps(Arena *arena, const ResizeParams *mode, const ResampledA
     for (size_t at = i; at < entries; at += taps.pitch, position++) {
       taps.positions[at] = clamp_to_axis(position, input_length);
       if (mode->exclude_outside && taps.positions[at] != position) continue;
-      total += taps.weights[at] = interpolation_weight(mode->interpolation, mode->cubic_coefficient,
-                                                       (float)(position - x) * stretch);
+      float distance = (float)(position - x) * stretch;
+      taps.weights[at] =
+          is_cubic ? cubic_weight(mode->cubic_coefficient, distance) : linear_weight(distance);
+      total += taps.weights[at];
     }
     if (total != 0 && (mode->antialias || mode->exclude_outside))
       for (size_t at = i; at < entries; at += taps.pitch) taps.weights[at] /= total;

@@ -3,6 +3,10 @@
 #include "ops/movement.h"
 #include "ops/moves.h"
 
+Shape identity_order(int rank) {
+  return (Shape){rank, {0, 1, 2, 3, 4, 5, 6, 7}};
+}
+
 Shape shape_permuted(const Shape *shape, const Shape *order) {
   Shape permuted = {.rank = order->rank};
   for (int axis = 0; axis < order->rank; axis++)
