@@ -58,7 +58,7 @@ TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
 BUNDLE := node_modules/.bin/esbuild --bundle --format=esm --target=es2022 --log-level=warning \
 	--minify-syntax --minify-whitespace --line-limit=120
 
-js: dist/index.js dist/helper.js
+js: dist/index.js dist/helper.js dist/worker.js
 types: dist/types/index.d.ts
 
 # Each is one whole file, so that a page needs no chain of requests.

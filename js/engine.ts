@@ -11,6 +11,7 @@ import { recycle } from './instances.ts';
 import { CustomOperators } from './operators.ts';
 import { poolFailure, poolIsStarting, releaseFromPool, summonHelpers } from './pool.ts';
 import { indexOfPort, type Request, type Result, type Targets } from './request.ts';
+import { onOneThread } from './setup.ts';
 import type { LoadSyncOptions, MemoryUse, ProfileRow, Runtime, Signature } from './types.ts';
 
 /** What step() returns when the run has more to do. */
@@ -43,39 +44,35 @@ export class Engine implements Backend {
   #wanted: readonly number[] | undefined;
   #isRunning = false;
   #isDisposed = false;
-  #wantsHelp = false;
   #rows: ProfileRow[] = [];
   #stepStart = 0;
 
-  /** Takes over the instance, and releases it if it fails. */
-  constructor(instance: Instance, runtime: Runtime, model: ByteFile, options: LoadSyncOptions) {
-    const { exports } = instance;
-    const operators = new CustomOperators(instance);
+  constructor(instance: Instance, runtime: Runtime) {
     this.#instance = instance;
     this.#runtime = runtime;
-    this.#inputShape = exports.inputShape();
+    this.#inputShape = instance.exports.inputShape();
+  }
+
+  /** Starts the load, and returns the names of the model's external files. */
+  import(model: ByteFile, options: LoadSyncOptions): string[] {
+    const instance = this.#usableInstance();
+    const { threads } = this.#runtime;
+    const operators = new CustomOperators(instance);
     this.#files = [model];
     instance.callbacks = {
       read: (file, offset, destination) => this.#files[file].read(offset, destination),
       callOperator: (call, isInferring) => operators.call(call, isInferring),
       observe: (step) => this.#observe(instance, step),
-      helpWanted: () => {
-        this.#wantsHelp = true;
-        summonHelpers(instance, runtime.threads);
-      },
+      helpWanted: () => summonHelpers(instance, threads),
     };
-    try {
-      if (!exports.create(runtime.threads, options.optimize === false)) {
-        throw new LanewiseError('out-of-memory', 'there is no room for a model');
-      }
-      operators.register(options.operators);
-      instance.check(exports.importModel(model.size));
-      this.declaration = readDeclaration(instance);
-      this.#linkState(instance, options.state ?? {});
-    } catch (error) {
-      this.dispose();
-      throw error;
+    if (!instance.exports.create(threads, options.optimize === false)) {
+      throw new LanewiseError('out-of-memory', 'there is no room for a model');
     }
+    operators.register(options.operators);
+    instance.check(instance.exports.importModel(model.size));
+    this.declaration = readDeclaration(instance);
+    this.#linkState(instance, options.state ?? {});
+    return this.declaration.externalFiles;
   }
 
   #linkState(instance: Instance, state: Readonly<Record<string, string>>): void {
@@ -86,24 +83,22 @@ export class Engine implements Backend {
     }
   }
 
-  /** Finishes the load, given the files that `declaration.externalFiles` names. */
+  /** Finishes the load, given those files. */
   compile(externalFiles: readonly ByteFile[]): void {
     const instance = this.#usableInstance();
     this.#files = this.#files.concat(externalFiles);
     for (const [i, file] of externalFiles.entries()) instance.exports.setExternal(i, file.size);
     instance.check(instance.exports.compile());
     this.#files = [];
-    // Compiling may have settled the outputs' types and shapes.
-    const declaration = readDeclaration(instance);
+    const { declaration } = this;
     const named = declaration.signatureNames.map((name) => declaration.signatures[name]);
-    this.declaration = declaration;
     this.#signatures = [declaration, ...named];
   }
 
   get runtime(): Runtime {
     const runtime = this.#runtime;
     const failure = runtime.threads > 1 && poolFailure();
-    return failure ? { ...runtime, threads: 1, notes: [...runtime.notes, failure] } : runtime;
+    return failure ? onOneThread(runtime, failure) : runtime;
   }
 
   get memory(): MemoryUse {
@@ -127,7 +122,6 @@ export class Engine implements Backend {
     const { exports, heap } = instance;
     const ports = this.#signatures[signature];
     this.#isRunning = true;
-    this.#wantsHelp = false;
     exports.select(signature);
     for (let i = 0; i < values.length; i++) {
       const value = values[i];
@@ -188,8 +182,6 @@ export class Engine implements Backend {
       for (let sliceStart = now(); ; ) {
         this.#usableInstance();
         signal?.throwIfAborted();
-        // Helpers leave when a run pauses.
-        if (this.#wantsHelp) summonHelpers(instance, this.#runtime.threads);
         if (this.#step(instance, STEP_CYCLES)) return this.#results(instance, request, targets);
         if (now() - sliceStart > SLICE_MS || poolIsStarting()) {
           await yieldToEventLoop();

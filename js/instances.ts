@@ -1,6 +1,6 @@
 // Makes instances, and reuses those of disposed models. Engines are slow to collect wasm memories,
 // shared ones above all, so a program that loads model after model would otherwise keep growing.
-import { causedBy, LanewiseError } from './errors.ts';
+import { causedBy, LanewiseError, messageOf } from './errors.ts';
 import { PAGE_BYTES } from './heap.ts';
 import { Instance } from './instance.ts';
 
@@ -41,6 +41,8 @@ export function recycle(instance: Instance): void {
   if (reusable.has(instance) && !instance.crash) spares.add(new WeakRef(instance));
 }
 
+export class SharedMemoryRefused extends LanewiseError {}
+
 function createMemory(shared: boolean, maxMemory = Number.POSITIVE_INFINITY): WebAssembly.Memory {
   let maximum = Math.min(Math.floor(maxMemory / PAGE_BYTES), MAXIMUM_PAGES);
   if (maximum < INITIAL_PAGES) {
@@ -55,7 +57,10 @@ function createMemory(shared: boolean, maxMemory = Number.POSITIVE_INFINITY): We
       return new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared });
     } catch (cause) {
       if (maximum > SMALLEST_RETRY_PAGES) continue;
-      throw causedBy('out-of-memory', `could not create ${shared ? 'shared ' : ''}memory`, cause);
+      const Failure = shared ? SharedMemoryRefused : LanewiseError;
+      throw new Failure('out-of-memory', `could not create a memory: ${messageOf(cause)}`, {
+        cause,
+      });
     }
   }
 }

@@ -3,65 +3,113 @@ import { Engine } from './engine.ts';
 import { LanewiseError } from './errors.ts';
 import { openExternal, openExternalSync } from './external.ts';
 import type { ByteFile } from './files.ts';
-import { acquire } from './instances.ts';
-import { fitToModule } from './setup.ts';
-import { nameOf, refuseStandIn, type Transfer } from './sources.ts';
-import type { LoadSyncOptions, Runtime } from './types.ts';
+import type { Instance } from './instance.ts';
+import { acquire, SharedMemoryRefused } from './instances.ts';
+import { fitToModule, onOneThread } from './setup.ts';
+import { nameOf, openSource, openSourceSync, refuseStandIn, type Transfer } from './sources.ts';
+import type { LoadSyncOptions, Runtime, Source } from './types.ts';
 
-export interface Build {
-  module: WebAssembly.Module;
-  runtime: Runtime;
-}
+/** The files and the engine of one load, which it releases however the load ends. */
+class Loading {
+  readonly #options: LoadSyncOptions;
+  readonly #model: ByteFile;
+  readonly externals: ByteFile[] = [];
+  #engine: Engine | undefined;
 
-function importModel({ module, runtime }: Build, file: ByteFile, options: LoadSyncOptions): Engine {
-  refuseStandIn(file, 'a model');
-  const instance = acquire(module, options.maxMemory);
-  try {
-    return new Engine(instance, fitToModule(runtime, module), file, options);
-  } catch (error) {
-    if (error instanceof LanewiseError && error.code === 'invalid-model' && file.location) {
-      throw new LanewiseError(error.code, `${nameOf(file.location)}: ${error.message}`);
+  constructor(model: ByteFile, options: LoadSyncOptions) {
+    this.#model = model;
+    this.#options = options;
+  }
+
+  /** Reads the graph, and returns the names of its external files. */
+  import(instance: Instance, runtime: Runtime): string[] {
+    const model = this.#model;
+    this.#engine = new Engine(instance, fitToModule(runtime, instance.module));
+    refuseStandIn(model, 'a model');
+    try {
+      return this.#engine.import(model, this.#options);
+    } catch (error) {
+      if (error instanceof LanewiseError && error.code === 'invalid-model' && model.location) {
+        throw new LanewiseError(error.code, `${nameOf(model.location)}: ${error.message}`);
+      }
+      throw error;
     }
-    throw error;
+  }
+
+  /** Reads the weights, and hands over the engine. */
+  finish(): Engine {
+    const engine = this.#engine as Engine;
+    for (const file of this.externals) refuseStandIn(file, 'a file of weights');
+    engine.compile(this.externals);
+    this.#engine = undefined;
+    return engine;
+  }
+
+  release(): void {
+    this.#engine?.dispose();
+    for (const file of [this.#model, ...this.externals]) file.close();
   }
 }
 
-export function openEngineSync(build: Build, file: ByteFile, options: LoadSyncOptions): Engine {
-  const engine = importModel(build, file, options);
-  const externals: ByteFile[] = [];
+/** What to try when no instance could be made. It throws `error` if nothing is left. */
+function fallBack(error: unknown, runtime: Runtime, options: LoadSyncOptions): Runtime {
+  if (!(error instanceof SharedMemoryRefused) || options.wasm) throw error;
+  return onOneThread(runtime, 'shared memory was refused');
+}
+
+export function openEngineSync(
+  source: Source,
+  options: LoadSyncOptions,
+  preferred: Runtime,
+  moduleFor: (runtime: Runtime) => WebAssembly.Module,
+): Engine {
+  const model = openSourceSync(source);
+  const loading = new Loading(model, options);
   try {
-    for (const name of engine.declaration.externalFiles) {
-      externals.push(openExternalSync(name, file, options.externalData));
+    let runtime = preferred;
+    let instance: Instance;
+    try {
+      instance = acquire(moduleFor(runtime), options.maxMemory);
+    } catch (error) {
+      runtime = fallBack(error, runtime, options);
+      instance = acquire(moduleFor(runtime), options.maxMemory);
     }
-    engine.compile(externals);
-    return engine;
-  } catch (error) {
-    engine.dispose();
-    throw error;
+    for (const name of loading.import(instance, runtime)) {
+      loading.externals.push(openExternalSync(name, model, options.externalData));
+    }
+    return loading.finish();
   } finally {
-    for (const external of externals) external.close();
+    loading.release();
   }
 }
 
 export async function openEngine(
-  build: Build,
-  file: ByteFile,
+  source: Source,
   options: LoadSyncOptions,
+  preferred: Runtime,
+  moduleFor: (runtime: Runtime) => Promise<WebAssembly.Module>,
   transfer: Transfer,
 ): Promise<Engine> {
-  const engine = importModel(build, file, options);
-  const externals: ByteFile[] = [];
+  // The wasm compiles while the model arrives. If both fail, the model's error is reported.
+  const compiling = moduleFor(preferred);
+  compiling.catch(() => {});
+  const model = await openSource(source, transfer);
+  const loading = new Loading(model, options);
   try {
-    for (const name of engine.declaration.externalFiles) {
-      externals.push(await openExternal(name, file, options.externalData, transfer));
+    let runtime = preferred;
+    let instance: Instance;
+    try {
+      instance = acquire(await transfer.unlessAborted(compiling), options.maxMemory);
+    } catch (error) {
+      runtime = fallBack(error, runtime, options);
+      instance = acquire(await transfer.unlessAborted(moduleFor(runtime)), options.maxMemory);
+    }
+    for (const name of loading.import(instance, runtime)) {
+      loading.externals.push(await openExternal(name, model, options.externalData, transfer));
     }
     transfer.signal?.throwIfAborted();
-    engine.compile(externals);
-    return engine;
-  } catch (error) {
-    engine.dispose();
-    throw error;
+    return loading.finish();
   } finally {
-    for (const external of externals) external.close();
+    loading.release();
   }
 }

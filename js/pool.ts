@@ -105,7 +105,7 @@ function closePool(): void {
 }
 
 function giveUp(reason: string): void {
-  failure = `a worker failed (${reason}), so models run on one thread`;
+  failure = `a worker failed (${reason})`;
   closePool();
 }
 

@@ -18,9 +18,12 @@ function obstacleToThreads(): string | undefined {
   return undefined;
 }
 
+export function withNote(runtime: Runtime, note: string): Runtime {
+  return { ...runtime, notes: [...runtime.notes, note] };
+}
+
 export function onOneThread(runtime: Runtime, reason: string): Runtime {
-  const notes = [...runtime.notes, `${reason}, so the model runs on one thread`];
-  return { ...runtime, threads: 1, notes };
+  return withNote({ ...runtime, threads: 1 }, `${reason}, so the model runs on one thread`);
 }
 
 function checkOptions({ threads, maxMemory }: LoadSyncOptions): void {

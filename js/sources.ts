@@ -15,6 +15,18 @@ export class Transfer {
     this.#onProgress = onProgress;
   }
 
+  /** Settles as `work` does, or at once when the load is aborted. */
+  unlessAborted<Value>(work: Promise<Value>): Promise<Value> {
+    const { signal } = this;
+    if (!signal) return work;
+    return new Promise((resolve, reject) => {
+      const abort = () => reject(signal.reason);
+      if (signal.aborted) abort();
+      signal.addEventListener('abort', abort);
+      work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    });
+  }
+
   /** Returns the function that reports one more file's progress. */
   track(): (loaded: number, total: number) => void {
     const index = this.#files.push({ loaded: 0, total: 0 }) - 1;
@@ -36,12 +48,19 @@ export function isAddress(source: unknown): source is string | URL {
   return typeof source === 'string' || kindOf(source) === 'URL';
 }
 
-function isResponse(source: unknown): source is Response {
+export function isResponse(source: unknown): source is Response {
   return typeof source === 'object' && source !== null && 'ok' in source && 'body' in source;
 }
 
-export function isBlob(source: unknown): source is Blob {
+function isBlob(source: unknown): source is Blob {
   return kindOf(source) === 'Blob' || kindOf(source) === 'File';
+}
+
+export function checkSource(source: unknown): void {
+  if ([isAddress, isResponse, isBlob, isBytes].some((isKind) => isKind(source))) return;
+  throw invalidInput(
+    `a source is a URL, a path, a Response, a Blob or bytes, not ${kindOf(source)}`,
+  );
 }
 
 /** A URL to fetch, or as a string a path to read. */
@@ -62,7 +81,7 @@ export function nameOf(location: URL | string | undefined): string {
   return name.startsWith('data:') ? 'the data URL' : name;
 }
 
-export function checkStatus(response: Response, location: URL | undefined): void {
+function checkStatus(response: Response, location: URL | undefined): void {
   if (response.ok) return;
   const status = `${response.status} ${response.statusText}`.trim();
   throw new LanewiseError(
@@ -133,7 +152,7 @@ export function readResponse(
   return readStream(() => response.body, total, location, transfer);
 }
 
-function viewOf(bytes: Bytes): Uint8Array {
+export function viewOf(bytes: Bytes): Uint8Array {
   try {
     return ArrayBuffer.isView(bytes)
       ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength)
@@ -157,7 +176,12 @@ export function openSourceSync(source: unknown): ByteFile {
   }
 }
 
-export async function openSource(source: Source, transfer: Transfer): Promise<ByteFile> {
+export async function openSource(
+  source: Source | MemoryFile,
+  transfer: Transfer,
+): Promise<ByteFile> {
+  if (source instanceof MemoryFile) return source;
+  checkSource(source);
   if (isBlob(source)) return readStream(() => source.stream(), source.size, undefined, transfer);
   if (isResponse(source)) {
     const location = source.url ? new URL(source.url) : undefined;
@@ -169,10 +193,6 @@ export async function openSource(source: Source, transfer: Transfer): Promise<By
     if (typeof url !== 'string') {
       return readResponse(await request(url, { signal: transfer.signal }), url, transfer);
     }
-  } else if (!isBytes(source)) {
-    throw invalidInput(
-      `a source is a URL, a path, a Response, a Blob or bytes, not ${kindOf(source)}`,
-    );
   }
   const file = openSourceSync(source);
   try {
