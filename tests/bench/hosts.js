@@ -106,14 +106,13 @@ export class Host {
     const deadline = new Promise((_, reject) => {
       timer = setTimeout(reject, timeout * 1000, new Error(`no answer in ${timeout} s`));
     });
-    try {
-      return await Promise.race([this.#running.call({ name, settings, subject }), deadline]);
-    } catch (error) {
-      await this.close();
-      return { times: {}, problems: { measurement: error.message } };
-    } finally {
-      clearTimeout(timer);
-    }
+    const result = await Promise.race([
+      this.#running.call({ name, settings, subject }),
+      deadline,
+    ]).catch((error) => ({ times: {}, problems: { measurement: error.message } }));
+    clearTimeout(timer);
+    if (Object.keys(result.problems).length > 0) await this.close();
+    return result;
   }
 
   async close() {

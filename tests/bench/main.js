@@ -49,8 +49,9 @@ function selectCases({ sets, accepts = () => true, defaults = /./ }, options) {
 async function runSuites(engine, threads, selections, options) {
   const host = new Host(engine, { ...options, threads });
   try {
-    const limits = { ...(await host.measure('measureLimits')), threads };
-    if (limits.problems) throw new Error(limits.problems.measurement);
+    const { problems, ...rates } = await host.measure('measureLimits');
+    if (problems.measurement) throw new Error(problems.measurement);
+    const limits = { ...rates, threads };
     printHost(host.title, threads, limits);
     const suites = {};
     for (const { suite, cases } of selections) {

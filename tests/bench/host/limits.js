@@ -20,6 +20,7 @@ export async function measureLimits({ relaxedSimd, entries }) {
   const build = isRelaxed ? 'relaxed' : 'plain';
   const { exports } = (await WebAssembly.instantiate(await fetchBuild(build))).instance;
   return {
+    problems: {},
     build,
     float: await peakRate(exports.multiply_floats),
     integer: await peakRate(exports.multiply_integers),
