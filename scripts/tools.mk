@@ -21,7 +21,7 @@ $(TOOLCHAIN)/bin/emcc:
 	scripts/install-emscripten.sh $(EMSCRIPTEN_VERSION) $(TOOLCHAIN)
 
 # conda-forge pairs the pinned version with a Binaryen that is too old to link it.
-ifeq ($(emcc_version),$(EMSCRIPTEN_VERSION))
+ifeq ($(emcc_version:-git=),$(EMSCRIPTEN_VERSION))
   export EM_BINARYEN_ROOT := $(CURDIR)/node_modules/binaryen
 endif
 
