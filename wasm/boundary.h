@@ -4,8 +4,7 @@
 
 #include "lanewise.h"
 
-// Exports are static, so that their C names cannot clash with the rest of the program.
-#define EXPORT(name) __attribute__((export_name(#name), used)) static
+#define EXPORT(name) __attribute__((export_name(#name)))
 #define IMPORT(name) __attribute__((import_module("host"), import_name(#name)))
 
 // JavaScript reads and writes tensors as eleven 32-bit words.

@@ -46,7 +46,7 @@ static void write_metadata(const lw_metadata *metadata) {
   json_format("}");
 }
 
-EXPORT(describeModel) void describe_model(void) {
+EXPORT(describeModel) void js_describe_model(void) {
   const lw_model_info *info = lw_model_describe(current_model);
   json_format("{\"signatures\":[");
   for (int i = 0; i < info->signature_count; i++) {
@@ -67,11 +67,11 @@ EXPORT(describeModel) void describe_model(void) {
   json_format("]}");
 }
 
-EXPORT(describeError) void describe_error(void) {
+EXPORT(describeError) void js_describe_error(void) {
   json_string(lw_model_error(current_model));
 }
 
-EXPORT(describeStep) void describe_step(const lw_step_info *step) {
+EXPORT(describeStep) void js_describe_step(const lw_step_info *step) {
   json_format("{\"name\":");
   json_string(step->name ? step->name : "");
   json_format(",\"op\":");
@@ -82,7 +82,8 @@ EXPORT(describeStep) void describe_step(const lw_step_info *step) {
 }
 
 // It nests as deeply as the importer allowed.
-EXPORT(describeAttributes) void describe_attributes(const lw_attribute *attributes, size_t count) {
+EXPORT(describeAttributes)
+void js_describe_attributes(const lw_attribute *attributes, size_t count) {
   json_format("[");
   for (size_t i = 0; i < count; i++) {
     const lw_attribute *attribute = &attributes[i];
@@ -92,7 +93,7 @@ EXPORT(describeAttributes) void describe_attributes(const lw_attribute *attribut
     json_format(",\"kind\":%d,\"isList\":%d,\"count\":%zu,\"address\":%zu,\"items\":",
                 attribute->kind, attribute->is_list, attribute->count, (size_t)attribute->values);
     if (attribute->kind == LW_ATTRIBUTE_NESTED) {
-      describe_attributes(attribute->values, attribute->count);
+      js_describe_attributes(attribute->values, attribute->count);
     } else {
       const char *const *strings = attribute->values;
       json_format("[");

@@ -1,5 +1,6 @@
 // What the C library would otherwise import from Emscripten's JavaScript.
 #include <emscripten/heap.h>
+#include <sched.h>
 
 #include "boundary.h"
 
@@ -12,4 +13,9 @@ int emscripten_resize_heap(size_t bytes) {
 
 _Noreturn void _abort_js(void) {
   __builtin_trap();
+}
+
+// The shared builds' malloc calls this while it waits for its lock, which only one thread takes.
+int sched_yield(void) {
+  return 0;
 }

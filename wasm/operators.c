@@ -31,7 +31,7 @@ static const char *run(const lw_call *call) {
 }
 
 // Zeroed room for a string that lasts as long as the model, or NULL.
-EXPORT(allocateName) char *allocate_name(size_t length) {
+EXPORT(allocateName) char *js_allocate_name(size_t length) {
   Name *name = calloc(1, sizeof(Name) + length + 1);
   if (!name) return NULL;
   name->next = names;
@@ -47,7 +47,7 @@ void release_operator_names(void) {
 }
 
 EXPORT(addOperator)
-lw_status add_operator(const char *domain, const char *name, uint32_t types, void *number) {
+lw_status js_add_operator(const char *domain, const char *name, uint32_t types, void *number) {
   return lw_model_add_operator(current_model,
                                &(lw_operator){domain, name, types, infer, run, number});
 }

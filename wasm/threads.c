@@ -20,13 +20,13 @@ bool dismiss_helpers(void) {
   return helpers_inside == 0;
 }
 
-EXPORT(help) void help(int32_t thread) {
+EXPORT(help) void js_help(int32_t thread) {
   helpers_inside++;
   if (thread < thread_limit) lw_model_help(current_model, thread);
   helpers_inside--;
 }
 
 // For a worker whose help() trapped. It stays counted as inside, so the instance is never reused.
-EXPORT(abandon) void abandon(void) {
+EXPORT(abandon) void js_abandon(void) {
   lw_model_abandon(current_model);
 }

@@ -14,7 +14,7 @@ void _emscripten_stack_restore(uintptr_t pointer);
 // Only the driving thread unwinds.
 static void *innermost_context;
 
-EXPORT(call) void call_body(void (*body)(void *), void *argument) {
+EXPORT(call) void js_call_body(void (*body)(void *), void *argument) {
   body(argument);
 }
 
