@@ -1,28 +1,30 @@
 // Runs a model through lanewise.h, for sanitizers and debuggers.
 //
-//   run_model [-p] [-s] [-o FOLDER] MODEL [DIMS:FILE]...
+//   run_model [-p] [-s] [-t THREADS] [-o FOLDER] MODEL [DIMS:FILE]...
 //
 // There is one DIMS:FILE for each input, such as 1,3,224,224:pixels.bin. With none, the inputs are
 // zeros and open dimensions are 1. -p prints each step, -s skips rewrites, and -o writes the
-// outputs to FOLDER as output0.bin and so on. Each output's type and shape is printed as a line of
-// JSON.
+// outputs to FOLDER as output0.bin and so on. Each output's type and shape is a line of JSON.
 #define _POSIX_C_SOURCE 200809L
 
 #include <fcntl.h>
 #include <libgen.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/types.h"
-#include "lanewise.h"
+#include "ports.h"
 
 enum { PATH_CAPACITY = 4096, MAX_EXTERNAL_FILES = 64 };
 
 static lw_model *model;
+static lw_options options;
+static pthread_t helpers[LW_MAX_THREADS];
+static bool has_helpers;
 
 static _Noreturn void stop(const char *subject, const char *problem) {
   fprintf(stderr, "%s: %s\n", subject, problem);
@@ -58,12 +60,6 @@ static void load(char *path) {
   expect_ok("compile", lw_model_compile(model));
 }
 
-static size_t dense_bytes(lw_type type, const lw_shape *shape) {
-  size_t bytes = type_size(type);
-  for (int32_t axis = 0; axis < shape->rank; axis++) bytes *= (size_t)shape->dims[axis];
-  return bytes;
-}
-
 static void *size_input(int32_t index, const lw_shape *shape) {
   void *data = lw_model_set_input(model, index, shape);
   if (!data) stop("input", lw_model_error(model));
@@ -71,10 +67,7 @@ static void *size_input(int32_t index, const lw_shape *shape) {
 }
 
 static void feed_zeros(int32_t index, const lw_port *port) {
-  lw_shape shape = port->shape;
-  if (shape.rank < 0) shape.rank = 0;
-  for (int32_t axis = 0; axis < shape.rank; axis++)
-    if (shape.dims[axis] < 0) shape.dims[axis] = 1;
+  lw_shape shape = smallest_shape(port);
   memset(size_input(index, &shape), 0, dense_bytes(port->type, &shape));
 }
 
@@ -90,6 +83,27 @@ static void feed_file(int32_t index, const lw_port *port, char *argument) {
   size_t bytes = dense_bytes(port->type, &shape);
   if (file.size != bytes || !file.read(file.context, 0, size_input(index, &shape), bytes))
     stop(argument, "the file's size does not fit the shape");
+}
+
+static void *help(void *thread) {
+  lw_model_help(model, (int32_t)(intptr_t)thread);
+  return NULL;
+}
+
+static void start_helpers(void *context) {
+  (void)context;
+  for (intptr_t thread = 1; thread < options.threads; thread++)
+    if (pthread_create(&helpers[thread], NULL, help, (void *)thread)) abort();
+  has_helpers = true;
+}
+
+static void run(void) {
+  lw_model_on_help_wanted(model, start_helpers, NULL);
+  lw_model_start(model);
+  lw_status status = lw_model_step(model, INFINITY);
+  for (int thread = 1; has_helpers && thread < options.threads; thread++)
+    pthread_join(helpers[thread], NULL);
+  expect_ok("run", status);
 }
 
 static void print_dims(FILE *stream, const lw_shape *shape) {
@@ -123,19 +137,19 @@ static void report_output(int32_t index, const char *folder) {
 }
 
 int main(int argument_count, char **arguments) {
-  lw_options options = {0};
   const char *output_folder = NULL;
   lw_observer *observer = NULL;
-  for (int option; (option = getopt(argument_count, arguments, "pso:")) != -1;) {
+  for (int option; (option = getopt(argument_count, arguments, "pst:o:")) != -1;) {
     switch (option) {
     case 'p': observer = print_step; break;
     case 's': options.skip_rewrites = true; break;
+    case 't': options.threads = (int32_t)strtol(optarg, NULL, 10); break;
     case 'o': output_folder = optarg; break;
     default: return EXIT_FAILURE;
     }
   }
-  if (optind == argument_count) {
-    fputs("usage: run_model [-p] [-s] [-o FOLDER] MODEL [DIMS:FILE]...\n", stderr);
+  if (optind == argument_count || options.threads > LW_MAX_THREADS) {
+    fputs("usage: run_model [-p] [-s] [-t THREADS] [-o FOLDER] MODEL [DIMS:FILE]...\n", stderr);
     return EXIT_FAILURE;
   }
 
@@ -155,8 +169,7 @@ int main(int argument_count, char **arguments) {
       feed_zeros(i, &graph->inputs[i]);
   }
 
-  lw_model_start(model);
-  while (!lw_model_done(model)) expect_ok("run", lw_model_step(model, INFINITY));
+  run();
   for (int32_t i = 0; i < graph->output_count; i++) report_output(i, output_folder);
   lw_model_destroy(model);
   return EXIT_SUCCESS;
