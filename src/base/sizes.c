@@ -18,6 +18,11 @@ size_t checked_add(size_t a, size_t b) {
   return sum;
 }
 
+size_t checked_size(uint64_t bytes) {
+  if (bytes > MAX_BYTES) fail_too_large();
+  return (size_t)bytes;
+}
+
 int32_t checked_dim(int64_t value) {
   require(value >= 0 && value <= INT32_MAX, "%lld is not a valid dimension", (long long)value);
   return (int32_t)value;

@@ -26,6 +26,7 @@ static inline size_t round_up(size_t value, size_t multiple) {
 // These fail with LW_OUT_OF_MEMORY above MAX_BYTES.
 size_t checked_multiply(size_t a, size_t b);
 size_t checked_add(size_t a, size_t b);
+size_t checked_size(uint64_t bytes);
 
 // Fails unless the value is from 0 to INT32_MAX.
 int32_t checked_dim(int64_t value);

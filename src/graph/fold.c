@@ -20,12 +20,12 @@ static void evaluate(Graph *graph, const Node *node) {
   char *scratch = arena_allocate(graph->arena, scratch_bytes, 1);
   Fault fault = {0};
   Work work = {.node = node,
-               .state = step.state,
                .scratch = scratch,
                .thread_scratch = scratch + step.scratch_bytes,
                .fault = &fault,
                .run_arena = graph->arena};
   for (int i = 0; i < step.stage_count; i++) {
+    work.state = stage_state(&step, &step.stages[i]);
     step.stages[i].run(&work, 0, step.stages[i].items);
     fault_raise(&fault);
   }

@@ -38,6 +38,8 @@ struct Op {
   // Only a source node can pause, so lower must pass constants to such inputs of what it emits.
   uint32_t known_inputs;
 
+  uint32_t dense_inputs; // An INPUT_BIT for each exception to OP_STRIDED_INPUTS.
+
   // Optional. The node is in the source graph, so only its constant inputs have shapes.
   void (*pack)(Graph *graph, Node *node);
 
@@ -90,6 +92,7 @@ typedef struct Stage {
   StageFunction *run;
   size_t items;
   float item_cycles;
+  const void *state; // If set, the stage sees this instead of the step's.
 } Stage;
 
 struct Step {
@@ -110,6 +113,9 @@ struct Step {
 // Stages run in order, each finished before the next starts. `item_cycles` is a rough count of
 // processor cycles, and decides whether and how finely threads share the stage.
 void step_add_stage(Step *step, StageFunction *run, size_t items, double item_cycles);
+
+// Adds a stage of one item that has a state of its own.
+void step_add_setup(Step *step, StageFunction *run, const void *state, double cycles);
 
 // Each returns the offset of a new, aligned, uninitialized region.
 size_t step_request_scratch(Step *step, size_t count, size_t size);

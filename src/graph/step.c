@@ -26,6 +26,11 @@ void step_add_stage(Step *step, StageFunction *run, size_t items, double item_cy
       (Stage){.run = run, .items = items, .item_cycles = (float)item_cycles};
 }
 
+void step_add_setup(Step *step, StageFunction *run, const void *state, double cycles) {
+  step_add_stage(step, run, 1, cycles);
+  step->stages[step->stage_count - 1].state = state;
+}
+
 static size_t extend(size_t *total, size_t count, size_t size) {
   size_t offset = *total;
   *total = checked_add(offset, round_up(checked_multiply(count, size), CACHE_LINE_BYTES));

@@ -15,5 +15,9 @@ typedef struct Fault {
 // Fails, and clears the fault, if one was reported.
 void fault_raise(Fault *fault);
 
+static inline const void *stage_state(const Step *step, const Stage *stage) {
+  return stage->state ? stage->state : step->state;
+}
+
 // Has the node's operator fill in the step, unless there is nothing to compute.
 void step_prepare(Step *step);

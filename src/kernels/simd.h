@@ -30,12 +30,33 @@
 
 enum { FLOAT_LANES = 4, VECTOR_BYTES = 16 };
 
+// pointer + bytes, where either may stand outside the object for now and `bytes` may have wrapped.
+ALWAYS_INLINE const char *offset_pointer(const char *pointer, size_t bytes) {
+  return (const char *)((uintptr_t)pointer + bytes); // NOLINT(performance-no-int-to-ptr)
+}
+
 // a * b + c, rounded once or twice.
 ALWAYS_INLINE v128_t multiply_add(v128_t a, v128_t b, v128_t c) {
 #if RELAXED_SIMD
   return wasm_f32x4_relaxed_madd(a, b, c);
 #else
   return wasm_f32x4_add(wasm_f32x4_mul(a, b), c);
+#endif
+}
+
+// sum + the two products of 16-bit numbers in each 32-bit lane.
+ALWAYS_INLINE v128_t dot_words_add(v128_t a, v128_t b, v128_t sum) {
+  return wasm_i32x4_add(wasm_i32x4_dot_i16x8(a, b), sum);
+}
+
+// sum + the four products of bytes in each lane. Only for schemes that dot.h has found to be exact,
+// which the plain build never does.
+ALWAYS_INLINE v128_t dot_bytes_add(v128_t weights, v128_t inputs, v128_t sum) {
+#if RELAXED_SIMD
+  return wasm_i32x4_relaxed_dot_i8x16_i7x16_add(weights, inputs, sum);
+#else
+  (void)weights, (void)inputs, (void)sum;
+  __builtin_unreachable();
 #endif
 }
 

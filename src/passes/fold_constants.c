@@ -2,6 +2,7 @@
 #include "graph/fold.h"
 #include "graph/links.h"
 #include "ops/elementwise.h"
+#include "ops/movement.h"
 #include "ops/quantize.h"
 #include "passes/passes.h"
 
@@ -11,8 +12,8 @@ enum { MOST_GROWTH = 8, FREE_GROWTH_BYTES = 1 << 16 };
 // Bytes by which all folding together may outgrow what it consumes, beyond widening.
 enum { TOTAL_GROWTH_BYTES = 64 << 20 };
 
-// Half-precision constants with fewer elements are not worth keeping narrow.
-enum { LEAST_NARROW_HALVES = 1 << 17 };
+// A smaller constant is widened or transposed at once.
+enum { LEAST_DEFERRED_ELEMENTS = 1 << 17 };
 
 typedef struct Folding {
   Graph concrete;
@@ -20,11 +21,12 @@ typedef struct Folding {
   Tensor **results;
 } Folding;
 
-static bool widens_weights(const Node *node) {
+static bool is_done_by_packing(const Node *node) {
   const Tensor *input = optional_input(node, 0);
   if (node->op == &op_dequantize) return type_size(input->type) <= 1;
-  return node->op == &op_cast && type_is_half(input->type) &&
-         tensor_count(input) >= LEAST_NARROW_HALVES;
+  bool is_absorbed = node->op == &op_transpose ? input->shape.rank == 2
+                                               : node->op == &op_cast && type_is_half(input->type);
+  return is_absorbed && tensor_count(input) >= LEAST_DEFERRED_ELEMENTS;
 }
 
 static void evaluate(void *argument) {
@@ -93,10 +95,10 @@ static void try_folding(const Loading *loading, Node *node, int64_t *growth_left
   }
 }
 
-void fold_constants(const Loading *loading, bool keeps_narrow) {
+void fold_constants(const Loading *loading, bool before_packing) {
   int64_t growth_left = TOTAL_GROWTH_BYTES;
   for (Node *node = loading->graph->first; node; node = node->next) {
-    if (!node_has_constant_inputs(node) || (keeps_narrow && widens_weights(node))) continue;
+    if (!node_has_constant_inputs(node) || (before_packing && is_done_by_packing(node))) continue;
     *loading->active = node;
     try_folding(loading, node, &growth_left);
     arena_clear(loading->temporary);

@@ -26,6 +26,7 @@ void run_load_passes(const Loading *loading, bool skip_rewrites) {
   if (!skip_rewrites) {
     fold_constants(loading, true);
     pack_weights(loading);
+    pack_lookups(graph);
     fold_constants(loading, false);
   }
   graph_verify(graph);
@@ -41,5 +42,7 @@ void run_concrete_passes(Graph *graph, bool skip_rewrites) {
   graph->rewrite = NULL;
   graph_prune(graph);
   if (skip_rewrites) return;
+  fuse_layers(graph);
+  fuse_products(graph);
   graph_verify(graph);
 }

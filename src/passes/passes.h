@@ -22,9 +22,12 @@ bool sink_transposes(Graph *graph, Node *node);
 
 // ---- On the source graph ----
 
-// Computes what depends on constants alone. With `keeps_narrow`, quantized weights and large
-// half-precision ones are left for the operators that can pack them as they are.
-void fold_constants(const Loading *loading, bool keeps_narrow);
+// Computes what depends on constants alone. Before packing, it leaves the dequantizes, and the
+// large casts and transposes, that packing can absorb.
+void fold_constants(const Loading *loading, bool before_packing);
+
+// Makes gathers from narrow or already packed tables read the packed form.
+void pack_lookups(Graph *graph);
 
 // ---- On concrete graphs, in this order ----
 
@@ -35,8 +38,11 @@ void merge_movements(Graph *graph);
 void recognize_activations(Graph *graph);
 void recognize_normalizations(Graph *graph);
 
-// Moves padding, bias, residual, activation and quantization into convolutions and products.
-void fuse_linear(Graph *graph);
+// Moves padding, bias, residual, activation and quantization into layers.
+void fuse_layers(Graph *graph);
+
+// Moves transposes and scales into batched products, and joins those of attention.
+void fuse_products(Graph *graph);
 
 // Joins the remaining elementwise operators into chains that make one pass over memory.
 void fuse_elementwise(Graph *graph);

@@ -80,13 +80,13 @@ static void run_step(lw_model *model, const PlannedStep *planned) {
   const Step *step = &planned->step;
   char *workspace = model->workspace.data;
   Work work = {.node = step->node,
-               .state = step->state,
                .scratch = workspace + planned->scratch_offset,
                .thread_scratch = workspace,
                .fault = &model->fault,
                .run_arena = &model->run_arena};
   for (int i = 0; i < step->stage_count; i++) {
     const Stage *stage = &step->stages[i];
+    work.state = stage_state(step, stage);
     if (model->is_sharing && stage_is_shareable(stage))
       share_stage(model, stage, &work);
     else

@@ -10,7 +10,8 @@ static void note_needs(const Node *node, uint8_t *needs) {
   for (int i = 0; i < node->input_count; i++) {
     if (!node->inputs[i]) continue;
     uint8_t *need = &needs[node->inputs[i]->id];
-    if (!(flags & OP_STRIDED_INPUTS)) *need |= NEEDS_DENSE;
+    bool is_exception = i < 32 && (node->op->dense_inputs & INPUT_BIT(i));
+    if (!(flags & OP_STRIDED_INPUTS) || is_exception) *need |= NEEDS_DENSE;
     if (flags & OP_JOINS) *need |= *need & SEEN_IN_JOIN ? JOINED_TWICE : SEEN_IN_JOIN;
   }
   for (int i = 0; i < node->input_count; i++)

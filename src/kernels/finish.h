@@ -1,0 +1,161 @@
+// What happens to a tile's sums between the last multiply and memory. Products and depthwise
+// convolutions share it. A tile is a few rows of eight columns, as two vectors a row.
+#pragma once
+
+#include "base/types.h"
+#include "kernels/simd.h"
+
+// Column arrays start at the first column of the first panel, and may be read to a whole panel.
+//
+//   float tiles:    y = prelu(clamp(sum * scale + bias + residual))
+//   integer tiles:  sum += offset + each row term * its column term; then, unless the output is
+//                   int32, the same with scale * row scale; an 8-bit output is rounded and has no
+//                   residual or slope
+typedef struct Finish {
+  Type type; // Of the output: float32, or after integer sums also int32, int8 or uint8.
+  const float *scales, *biases, *slopes; // Each may be NULL, but the first two not for integers.
+  float low, high;
+  size_t output_stride, residual_stride; // Bytes from row to row.
+  size_t residual_columns;               // Those past this many, rounded up to 4, add nothing.
+
+  const int32_t *offsets;
+  int term_count;
+  const int32_t *column_terms[2];
+
+  // For an 8-bit output, from finish_set_bytes().
+  float magic, magic_low;
+  uint32_t byte_span, byte_low;
+} Finish;
+
+// Makes the output 8-bit. The clamp is given in its stored units.
+void finish_set_bytes(Finish *finish, Type type, int32_t zero_point, int32_t low, int32_t high);
+
+// The first row of a tile, at the first column of the first panel.
+typedef struct TileRows {
+  char *output;
+  const char *residual;
+  const int32_t *terms[2];
+  const float *scales; // May be NULL.
+} TileRows;
+
+// Copies bytes `begin` to `end - 1` of each of a tile's rows from where a partial panel was stored.
+void finish_copy_partial(char *output, size_t stride, const v128_t *spilled, size_t rows,
+                         size_t begin, size_t end);
+
+ALWAYS_INLINE void advance_rows(TileRows *at, const Finish *finish, size_t rows) {
+  at->output += rows * finish->output_stride;
+  if (at->residual) at->residual += rows * finish->residual_stride;
+  for (int i = 0; i < finish->term_count; i++) at->terms[i] += rows;
+  if (at->scales) at->scales += rows;
+}
+
+#define EACH_ROW UNROLL for (int row = 0; row < rows; row++)
+#define EACH_HALF UNROLL for (int half = 0; half < 2; half++)
+
+// Only columns from `begin` to `end - 1` are stored.
+ALWAYS_INLINE void store_words(const Finish *finish, const TileRows *at, int rows, v128_t sums[][2],
+                               size_t column, size_t begin, size_t end) {
+  v128_t spilled[2 * 8];
+  bool is_whole = column >= begin && column + 8 <= end;
+  char *output = is_whole ? at->output + column * 4 : (char *)spilled;
+  size_t stride = is_whole ? finish->output_stride : 2 * VECTOR_BYTES;
+  EACH_ROW {
+    EACH_HALF wasm_v128_store(output + half * VECTOR_BYTES, sums[row][half]);
+    output += stride;
+  }
+  if (!is_whole)
+    finish_copy_partial(at->output + column * 4, finish->output_stride, spilled, (size_t)rows,
+                        begin > column ? (begin - column) * 4 : 0,
+                        end - column < 8 ? (end - column) * 4 : 32);
+}
+
+ALWAYS_INLINE void scale_and_shift(const Finish *finish, int rows, v128_t sums[][2],
+                                   size_t column) {
+  EACH_HALF {
+    v128_t scale = wasm_v128_load(finish->scales + column + half * 4);
+    v128_t bias = wasm_v128_load(finish->biases + column + half * 4);
+    EACH_ROW sums[row][half] = multiply_add(sums[row][half], scale, bias);
+  }
+}
+
+// Everything after the scale and the bias.
+ALWAYS_INLINE void finish_floats(const Finish *finish, const TileRows *at, int rows,
+                                 v128_t sums[][2], size_t column) {
+  EACH_HALF if (column + (size_t)half * 4 < finish->residual_columns) {
+    const char *residual = at->residual + column * 4 + half * VECTOR_BYTES;
+    size_t stride = finish->residual_stride;
+    EACH_ROW {
+      sums[row][half] = wasm_f32x4_add(sums[row][half], wasm_v128_load(residual));
+      residual += stride;
+    }
+  }
+  if (finish->low > -__builtin_inff()) {
+    v128_t low = wasm_v128_load32_splat(&finish->low);
+    EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_pmax(sums[row][half], low);
+  }
+  if (finish->high < __builtin_inff()) {
+    v128_t high = wasm_v128_load32_splat(&finish->high);
+    EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_pmin(sums[row][half], high);
+  }
+  if (finish->slopes) EACH_HALF {
+      v128_t slope = wasm_v128_load(finish->slopes + column + half * 4);
+      EACH_ROW {
+        v128_t x = sums[row][half];
+        sums[row][half] = select_lanes(wasm_i32x4_shr(x, 31), wasm_f32x4_mul(x, slope), x);
+      }
+    }
+}
+
+// The scale and bias have brought the sums into the output's units, less its zero point.
+ALWAYS_INLINE void store_bytes(const Finish *finish, const TileRows *at, int rows, v128_t sums[][2],
+                               size_t column, size_t begin, size_t end) {
+  // Adding 1.5 * 2^23 rounds to even and leaves the integer in the low bits.
+  v128_t magic = wasm_v128_load32_splat(&finish->magic);
+  v128_t floor = wasm_v128_load32_splat(&finish->magic_low);
+  v128_t words[8];
+  EACH_ROW {
+    EACH_HALF sums[row][half] =
+        wasm_i32x4_sub(wasm_i32x4_max(wasm_f32x4_add(sums[row][half], magic), floor), floor);
+    words[row] = wasm_i16x8_narrow_i32x4(sums[row][0], sums[row][1]);
+  }
+  v128_t span = wasm_v128_load32_splat(&finish->byte_span);
+  v128_t base = wasm_v128_load32_splat(&finish->byte_low);
+  v128_t spilled[2 * 8];
+  bool is_whole = column >= begin && column + 8 <= end;
+  char *output = is_whole ? at->output + column : (char *)spilled;
+  size_t stride = is_whole ? finish->output_stride : 2 * VECTOR_BYTES;
+  UNROLL for (int row = 0; row < rows; row += 2) {
+    v128_t bytes = wasm_u8x16_narrow_i16x8(words[row], words[row + 1 < rows ? row + 1 : row]);
+    bytes = wasm_i8x16_add(wasm_u8x16_min(bytes, span), base);
+    wasm_v128_store64_lane(output, bytes, 0);
+    if (row + 1 < rows) wasm_v128_store64_lane(output + stride, bytes, 1);
+    output += 2 * stride;
+  }
+  if (!is_whole)
+    finish_copy_partial(at->output + column, finish->output_stride, spilled, (size_t)rows,
+                        begin > column ? begin - column : 0, end - column < 8 ? end - column : 8);
+}
+
+// The sums already hold the offsets.
+ALWAYS_INLINE void finish_integers(const Finish *finish, const TileRows *at, int rows,
+                                   v128_t sums[][2], size_t column, size_t begin, size_t end) {
+  for (int term = 0; term < finish->term_count; term++) EACH_HALF {
+      v128_t factor = wasm_v128_load(finish->column_terms[term] + column + half * 4);
+      EACH_ROW sums[row][half] = wasm_i32x4_add(
+          sums[row][half], wasm_i32x4_mul(wasm_v128_load32_splat(at->terms[term] + row), factor));
+    }
+  if (finish->type != LW_INT32) {
+    EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_convert_i32x4(sums[row][half]);
+    if (at->scales) EACH_ROW {
+        v128_t scale = wasm_v128_load32_splat(at->scales + row);
+        EACH_HALF sums[row][half] = wasm_f32x4_mul(sums[row][half], scale);
+      }
+    scale_and_shift(finish, rows, sums, column);
+    if (finish->type != LW_FLOAT32) {
+      store_bytes(finish, at, rows, sums, column, begin, end);
+      return;
+    }
+    finish_floats(finish, at, rows, sums, column);
+  }
+  store_words(finish, at, rows, sums, column, begin, end);
+}

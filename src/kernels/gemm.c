@@ -1,0 +1,169 @@
+#include "kernels/gemm.h"
+
+typedef enum Operands { FLOATS, BYTES, WIDE_BYTES } Operands;
+
+// A single row needs this many panels at once to keep the multipliers busy.
+enum { ROW_PANELS = 4 };
+
+// One row of `panels` panels times one step of `rows` inputs. One of the two counts is 1.
+ALWAYS_INLINE void multiply_step(Operands operands, int rows, int panels, v128_t sums[][2],
+                                 const char *const *inputs, const char *const *weights) {
+  UNROLL for (int part = 0; part < (operands == WIDE_BYTES ? 2 : 1); part++) {
+    UNROLL for (int panel = 0; panel < panels; panel++) {
+      v128_t weight[2];
+      EACH_HALF {
+        weight[half] = wasm_v128_load(weights[panel] + half * VECTOR_BYTES);
+        if (operands == WIDE_BYTES)
+          weight[half] = wasm_i16x8_shr(part ? weight[half] : wasm_i16x8_shl(weight[half], 8), 8);
+      }
+      EACH_ROW {
+        v128_t input = wasm_v128_load32_splat(inputs[row] + part * 4);
+        EACH_HALF {
+          v128_t *sum = &sums[row + panel][half];
+          *sum = operands == FLOATS  ? multiply_add(input, weight[half], *sum)
+                 : operands == BYTES ? dot_bytes_add(weight[half], input, *sum)
+                                     : dot_words_add(weight[half], input, *sum);
+        }
+      }
+    }
+  }
+}
+
+ALWAYS_INLINE void start_sums(const Finish *finish, Operands operands, int rows, v128_t sums[][2],
+                              size_t column) {
+  static const int32_t zeros[PANEL_COLUMNS];
+  const void *first = zeros;
+  if (operands != FLOATS)
+    first = finish->offsets + column;
+  else if (finish->biases && !finish->scales)
+    first = finish->biases + column;
+  EACH_HALF {
+    v128_t value = wasm_v128_load((const char *)first + half * VECTOR_BYTES);
+    EACH_ROW sums[row][half] = value;
+  }
+}
+
+ALWAYS_INLINE void accumulate(const Gemm *gemm, Operands operands, int rows, int panels,
+                              v128_t sums[][2], const char *const *starts, const char **weights) {
+  const size_t step_bytes = operands == WIDE_BYTES ? 8 : 4;
+  const size_t run_bytes = gemm->run_length * (operands == FLOATS ? PANEL_ROW_BYTES : 8);
+  const uint32_t *offset = gemm->run_offsets, *offsets_end = offset + gemm->run_count;
+  do {
+    const char *inputs[TILE_ROWS];
+    EACH_ROW inputs[row] = starts[row] + (operands == FLOATS ? *offset : 0);
+    const char *run_end = weights[0] + run_bytes;
+    do {
+      multiply_step(operands, rows, panels, sums, inputs, weights);
+      EACH_ROW inputs[row] += step_bytes;
+      UNROLL for (int panel = 0; panel < panels; panel++) weights[panel] += PANEL_ROW_BYTES;
+    } while (weights[0] != run_end);
+  } while (operands == FLOATS && ++offset != offsets_end);
+}
+
+ALWAYS_INLINE void finish_tile(const Gemm *gemm, Operands operands, const TileRows *at, int rows,
+                               v128_t sums[][2], size_t column) {
+  const Finish *finish = &gemm->finish;
+  if (operands != FLOATS) {
+    finish_integers(finish, at, rows, sums, column, gemm->begin, gemm->end);
+    return;
+  }
+  if (finish->scales) scale_and_shift(finish, rows, sums, column);
+  finish_floats(finish, at, rows, sums, column);
+  store_words(finish, at, rows, sums, column, gemm->begin, gemm->end);
+}
+
+ALWAYS_INLINE void multiply_tile(const Gemm *gemm, Operands operands, int rows,
+                                 const char *const *inputs, const TileRows *at) {
+  const char *panel = gemm->panels;
+  for (size_t column = 0; column < gemm->end; column += PANEL_COLUMNS) {
+    v128_t sums[TILE_ROWS][2];
+    start_sums(&gemm->finish, operands, rows, sums, column);
+    accumulate(gemm, operands, rows, 1, sums, inputs, &panel);
+    finish_tile(gemm, operands, at, rows, sums, column);
+  }
+}
+
+ALWAYS_INLINE void multiply_row(const Gemm *gemm, Operands operands, const char *const *input,
+                                const TileRows *at) {
+  size_t last = panel_count(gemm->end) - 1;
+  for (size_t first = 0; first <= last; first += ROW_PANELS) {
+    v128_t sums[ROW_PANELS][2];
+    const char *weights[ROW_PANELS];
+    UNROLL for (size_t i = 0; i < ROW_PANELS; i++) {
+      size_t panel = MIN(first + i, last);
+      weights[i] = gemm->panels + panel * gemm->panel_bytes;
+      start_sums(&gemm->finish, operands, 1, sums + i, panel * PANEL_COLUMNS);
+    }
+    accumulate(gemm, operands, 1, ROW_PANELS, sums, input, weights);
+    v128_t results[ROW_PANELS][2];
+    UNROLL for (size_t i = 0; i < ROW_PANELS; i++) EACH_HALF results[i][half] = sums[i][half];
+    for (size_t i = 0; i < ROW_PANELS && first + i <= last; i++) {
+      v128_t result[1][2] = {{results[i][0], results[i][1]}};
+      finish_tile(gemm, operands, at, 1, result, (first + i) * PANEL_COLUMNS);
+    }
+  }
+}
+
+// Engines allocate registers function by function, so each tile is one of its own.
+typedef void TileFunction(const Gemm *gemm, const char *const *inputs, const TileRows *at);
+
+#define DEFINE_TILE(name, operands, rows)                                                          \
+  static void name(const Gemm *gemm, const char *const *inputs, const TileRows *at) {              \
+    if ((rows) == 1)                                                                               \
+      multiply_row(gemm, operands, inputs, at);                                                    \
+    else                                                                                           \
+      multiply_tile(gemm, operands, rows, inputs, at);                                             \
+  }
+
+// A kind's tiles, by their rows; the largest is the fastest.
+typedef struct TileSet {
+  size_t most_rows;
+  TileFunction *tiles[TILE_ROWS + 1];
+} TileSet;
+
+DEFINE_TILE(floats_1, FLOATS, 1)
+DEFINE_TILE(floats_3, FLOATS, 3)
+DEFINE_TILE(floats_4, FLOATS, 4)
+DEFINE_TILE(floats_5, FLOATS, 5)
+DEFINE_TILE(wide_1, WIDE_BYTES, 1)
+DEFINE_TILE(wide_3, WIDE_BYTES, 3)
+DEFINE_TILE(wide_4, WIDE_BYTES, 4)
+static const TileSet wide_tiles = {4, {[1] = wide_1, [3] = wide_3, wide_4}};
+
+#if RELAXED_SIMD
+DEFINE_TILE(floats_6, FLOATS, 6)
+DEFINE_TILE(bytes_1, BYTES, 1)
+DEFINE_TILE(bytes_4, BYTES, 4)
+DEFINE_TILE(bytes_5, BYTES, 5)
+DEFINE_TILE(bytes_6, BYTES, 6)
+static const TileSet float_tiles = {6,
+                                    {[1] = floats_1, [3] = floats_3, floats_4, floats_5, floats_6}};
+static const TileSet byte_tiles = {6, {[1] = bytes_1, [4] = bytes_4, bytes_5, bytes_6}};
+#else
+// A separate multiply needs a register for its product.
+static const TileSet float_tiles = {5, {[1] = floats_1, [3] = floats_3, floats_4, floats_5}};
+#define byte_tiles wide_tiles
+#endif
+
+static void multiply_rows(const Gemm *gemm, const TileSet *set, const char *const *inputs,
+                          size_t rows, TileRows at) {
+  size_t most = set->most_rows;
+  while (rows > 0) {
+    // The last rows are shared evenly among a few tiles, so that none is left thin.
+    size_t count = rows >= 4 * most ? most : divide_up(rows, divide_up(rows, most));
+    while (!set->tiles[count]) count--;
+    set->tiles[count](gemm, inputs, &at);
+    advance_rows(&at, &gemm->finish, count);
+    inputs += count;
+    rows -= count;
+  }
+}
+
+void gemm_floats(const Gemm *gemm, const char *const *inputs, size_t rows, TileRows at) {
+  multiply_rows(gemm, &float_tiles, inputs, rows, at);
+}
+
+void gemm_integers(const Gemm *gemm, DotScheme scheme, const char *const *inputs, size_t rows,
+                   TileRows at) {
+  multiply_rows(gemm, scheme == DOT_WIDE ? &wide_tiles : &byte_tiles, inputs, rows, at);
+}

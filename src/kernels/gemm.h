@@ -1,0 +1,31 @@
+// The inner loops of every matrix product and dense convolution. product.h drives them.
+#pragma once
+
+#include "kernels/dot.h"
+#include "kernels/finish.h"
+#include "kernels/panels.h"
+
+// Twelve sums, two weights and one input fill the fifteen vector registers that engines give on
+// x86.
+enum { TILE_ROWS = 6 };
+
+// Rows of input times consecutive panels. Each sum is taken in the order of the panel's rows,
+// however the rows and columns are divided among calls.
+typedef struct Gemm {
+  const char *panels;
+  size_t panel_bytes;
+  size_t begin, end; // The columns to store, counted from the first panel. `begin` is below 8.
+
+  // A float row is `run_count` runs of `run_length` elements, at these byte offsets from its
+  // pointer: the rows of a convolution's window. An integer row is one run, of whole lanes.
+  const uint32_t *run_offsets;
+  size_t run_count, run_length;
+
+  Finish finish;
+} Gemm;
+
+void gemm_floats(const Gemm *gemm, const char *const *inputs, size_t rows, TileRows at);
+
+// Inputs are bytes, or for DOT_WIDE 16-bit numbers with each four in the order 0, 2, 1, 3.
+void gemm_integers(const Gemm *gemm, DotScheme scheme, const char *const *inputs, size_t rows,
+                   TileRows at);

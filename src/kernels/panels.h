@@ -1,0 +1,57 @@
+// The packed form of a weight matrix of `depth` rows and `columns` columns.
+//
+// A panel is eight columns, stored row after row, so that a tile reads it in one sweep. In the
+// integer formats each 32-bit lane holds one column's next four or eight rows, the first in the low
+// bits: that is the operand of a dot instruction. Integers are stored signed. What pads the last
+// panel and the last lane is zero.
+#pragma once
+
+#include "base/sizes.h"
+#include "base/types.h"
+
+enum { PANEL_COLUMNS = 8, PANEL_ROW_BYTES = 32 };
+
+typedef struct Panels {
+  Type type; // float32, float16, bfloat16, int8 or int4.
+  size_t columns, depth;
+  size_t panel_bytes;
+  char *data;
+
+  // Integer formats: real = scale * (stored - zero_point), each indexed [panel][block][8].
+  size_t block_depth, block_count;
+  float *scales;
+  int8_t *zero_points; // NULL if all are zero.
+  int32_t *sums;       // Of (stored - zero_point) down each column, for int8 in one block.
+} Panels;
+
+static inline size_t panel_count(size_t columns) {
+  return divide_up(columns, PANEL_COLUMNS);
+}
+
+// How many of the matrix's rows share a lane.
+static inline size_t rows_per_lane(Type type) {
+  return type == LW_INT4 ? 8 : type == LW_INT8 ? 4 : 1;
+}
+
+// A step through the matrix.
+typedef struct MatrixStep {
+  size_t column, row;
+} MatrixStep;
+
+// Stores `count` consecutive elements of `source`, the first at `start` and each next one `step`
+// further. Unsigned integers are moved down by half their range.
+void panels_store_line(const Panels *panels, const void *source, bool is_unsigned, size_t count,
+                       MatrixStep start, MatrixStep step);
+
+void panels_compute_sums(const Panels *panels);
+
+// Writes the real values of `count` panels as float32 panels.
+void panels_expand(const Panels *panels, size_t first, size_t count, float *output);
+
+// Writes the real values of one column.
+void panels_read_column(const Panels *panels, size_t column, float *output);
+
+// Packs a float32 matrix whose element (row, column) is at row * stride.row + column *
+// stride.column.
+void panels_from_strided(float *output, const float *source, size_t depth, size_t columns,
+                         MatrixStep stride);

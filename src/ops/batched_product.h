@@ -1,0 +1,43 @@
+// Products of two computed tensors, as in attention. For concrete graphs only.
+#pragma once
+
+#include "graph/op.h"
+#include "kernels/panels.h"
+
+// Each tensor is seen through a transpose, at no cost: axis i of the stack of matrices is axis
+// order.dims[i] of the tensor. Only b's order may move the last axis.
+typedef struct BatchedProductParams {
+  Shape a_order, b_order, output_order;
+  float scale;
+} BatchedProductParams;
+
+// (a, b): float32, float64 or int64, of one rank, with batch axes that broadcast.
+extern const Op op_batched_product;
+
+Tensor *emit_batched_product(Graph *graph, Tensor *a, Tensor *b);
+
+// 0, 1, 2...
+Shape order_of_axes(int rank);
+
+// A tensor as a stack of matrices. Strides count elements, and are 0 along axes of length 1.
+typedef struct Stack {
+  Shape shape;
+  size_t strides[MAX_RANK];
+} Stack;
+
+Stack stack_of(const Tensor *tensor, const Shape *order);
+
+// Where matrix `index` starts, counting through the batch axes of `batches`.
+size_t stack_offset(const Stack *stack, const Shape *batches, size_t index);
+
+static inline size_t stack_rows(const Stack *stack) {
+  return (size_t)stack->shape.dims[stack->shape.rank - 2];
+}
+
+static inline size_t stack_columns(const Stack *stack) {
+  return (size_t)stack->shape.dims[stack->shape.rank - 1];
+}
+
+static inline MatrixStep stack_step(const Stack *stack) {
+  return (MatrixStep){stack->strides[stack->shape.rank - 1], stack->strides[stack->shape.rank - 2]};
+}
