@@ -17,9 +17,8 @@ typedef enum Coupling { COUPLING_NONE, COUPLING_DERIVES_FORGET, COUPLING_DERIVES
 
 typedef struct RecurrentParams {
   Cell cell;
-  ElementwiseParams activations[3]; // Of the gates, the candidate, and an LSTM's cell state.
+  ElementwiseParams activations[3]; // Of the gates, of the candidate, and of an LSTM's cell state.
   bool reverse;
-  bool resets_after_product; // A GRU's reset gate scales the recurrent product, not the state.
   Coupling coupling;
   float gate_clip, cell_clip, projection_clip; // Bounds on magnitudes; 0 for none.
   float norm_epsilon;
@@ -27,11 +26,14 @@ typedef struct RecurrentParams {
 
 // All after the weights are optional. `width` is `units` unless there is a projection.
 enum RecurrentInputs {
-  RECURRENT_PRODUCTS,        // [steps, batch, gates * units]
-  RECURRENT_WEIGHTS,         // [gates * units, width]
-  RECURRENT_STATE,           // [batch, width]; zeros if absent.
-  RECURRENT_CELL_STATE,      // [batch, units]; zeros if absent.
-  RECURRENT_LENGTHS,         // [batch], integers. Outputs past a row's length are zeros.
+  RECURRENT_PRODUCTS,   // [steps, batch, gates * units]
+  RECURRENT_WEIGHTS,    // [gates * units, width]
+  RECURRENT_STATE,      // [batch, width]; zeros if absent.
+  RECURRENT_CELL_STATE, // [batch, units]; zeros if absent.
+  RECURRENT_LENGTHS,    // [batch], integers. Outputs past a row's length are zeros.
+  // [units, units]. With these apart from the other weights, a GRU's reset gate scales the state;
+  // otherwise it scales the candidate's recurrent product.
+  RECURRENT_CANDIDATE_WEIGHTS,
   RECURRENT_CANDIDATE_BIAS,  // [units]: a GRU adds it to the candidate's recurrent product.
   RECURRENT_PEEPHOLES,       // [3 * units]: an LSTM's input, output and forget gates.
   RECURRENT_NORM_SCALE,      // [4 * units]: an LSTM normalizes each gate, then scales it

@@ -1,0 +1,74 @@
+// Convolutions and matrix products.
+#include "ops/linear.h"
+
+#include "import/onnx/call.h"
+
+Tensor *convolve(Call *call, const Op *op, Tensor *const *inputs, int input_count) {
+  require(int_attribute(call, "group", 1) > 0, "the number of groups must be positive");
+  ConvParams params = {read_window(call), FILTER_OIS};
+  return emit_node(call->graph, op, &params, inputs, input_count, 1)[0];
+}
+
+enum { IN_REALS, IN_INTEGERS };
+
+static Tensor *convolution(Call *call) {
+  call->inputs[0] = to_channels_last(call->graph, call->inputs[0]);
+  const Op *op = call->variant == IN_INTEGERS ? &op_conv_integer : &op_conv;
+  return to_channels_first(call->graph, convolve(call, op, call->inputs, call->input_count));
+}
+
+// output_shape may start with the batch and channels, which the filter's rank tells.
+static Tensor *read_output_size(Call *call) {
+  Tensor *size = ints_attribute(call, "output_shape");
+  const Tensor *filter = onnx_as_stored(call->importer, call->inputs[1]);
+  if (!size || !tensor_count(size)) return NULL;
+  bool is_whole = filter->is_constant && tensor_count(size) == (size_t)filter->shape.rank;
+  return is_whole || tensor_count(size) > MAX_SPATIAL_RANK
+             ? emit_slice(call->graph, size, 0, 2, MAX_RANK)
+             : size;
+}
+
+static Tensor *transposed_convolution(Call *call) {
+  Graph *graph = call->graph;
+  ConvTransposeParams params = {read_window(call), FILTER_IOS, int_attribute(call, "group", 1)};
+  Shape extra = axis_list_attribute(call, "output_padding");
+  for (int i = 0; i < MAX_SPATIAL_RANK; i++) params.output_padding[i] = extra.dims[i];
+  Tensor *y = emit(graph, &op_conv_transpose, &params, to_channels_last(graph, call->inputs[0]),
+                   call->inputs[1], call->inputs[2], read_output_size(call));
+  return to_channels_first(graph, y);
+}
+
+static Tensor *matrix_product(Call *call) {
+  if (call->variant == IN_INTEGERS) return apply(call, &op_matmul_integer, &(MatMulParams){0});
+  return emit_matmul(call->graph, call->inputs[0], call->inputs[1], false);
+}
+
+static Tensor *scaled_by(Call *call, Tensor *x, const char *attribute) {
+  float factor = float_attribute(call, attribute, 1);
+  return factor == 1 || !x ? x : emit_with_number(call->graph, FN_MULTIPLY, x, factor);
+}
+
+static Tensor *gemm(Call *call) {
+  MatMulParams params = {flag_attribute(call, "transA"), flag_attribute(call, "transB")};
+  Tensor *product = emit(call->graph, &op_matmul, &params, call->inputs[0], call->inputs[1]);
+  Tensor *addend = float_attribute(call, "beta", 1) ? call->inputs[2] : NULL;
+  return emit_add_optional(call->graph, scaled_by(call, product, "alpha"),
+                           scaled_by(call, addend, "beta"));
+}
+
+static Tensor *fused_matrix_product(Call *call) {
+  if (flag_attribute(call, "transBatchA") || flag_attribute(call, "transBatchB"))
+    fail_unsupported("transposed batch axes are not supported");
+  return gemm(call);
+}
+
+const OperatorRow onnx_linear_rows[] = {
+    {"Conv", convolution, 2, 3, IN_REALS},
+    {"ConvInteger", convolution, 2, 4, IN_INTEGERS},
+    {"ConvTranspose", transposed_convolution, 2, 3},
+    {"Gemm", gemm, 2, 3},
+    {"MatMul", matrix_product, 2, 2, IN_REALS},
+    {"MatMulInteger", matrix_product, 2, 4, IN_INTEGERS},
+    {"com.microsoft:FusedMatMul", fused_matrix_product, 2, 2},
+    {0},
+};
