@@ -10,7 +10,8 @@ typedef enum Function {
   FN_SIGN,
   FN_FLOOR,
   FN_CEIL,
-  FN_ROUND, // Ties to even.
+  FN_ROUND,      // Ties to even.
+  FN_ROUND_AWAY, // Ties away from zero.
   FN_SQUARE,
   FN_SQRT,
   FN_RSQRT,
@@ -73,8 +74,25 @@ typedef enum Function {
   // Three inputs.
   FN_SELECT, // condition ? a : b
 
+  // Made by fusion, for float32. Each ends with a clamp to [alpha, beta].
+  FN_ADD_CLAMP,    // a + b
+  FN_MULTIPLY_ADD, // a * b + c, rounded twice like the operators that it replaces.
+
   FUNCTION_COUNT
 } Function;
+
+static inline int function_arity(Function function) {
+  if (function == FN_SELECT || function == FN_MULTIPLY_ADD) return 3;
+  return function < FN_ADD ? 1 : 2;
+}
+
+static inline bool function_gives_bool(Function function) {
+  return function == FN_IS_NAN || (function >= FN_EQUAL && function <= FN_GREATER_EQUAL);
+}
+
+static inline bool function_is_bitwise(Function function) {
+  return function == FN_NOT || (function >= FN_AND && function <= FN_SHIFT_RIGHT);
+}
 
 // A function with its constants.
 typedef struct ElementwiseParams {

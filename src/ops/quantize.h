@@ -19,6 +19,15 @@ extern const Op op_quantize;
 // (q, scale, zero_point?): gives float32. `q` and the zero point may be 4-bit constants.
 extern const Op op_dequantize;
 
+typedef struct UniformQuantization {
+  float scale;
+  int32_t zero_point;
+} UniformQuantization;
+
+// Whether a concrete quantize or dequantize node has 8-bit or 16-bit integers, and one constant
+// scale and zero point for the whole tensor.
+bool is_uniformly_quantized(const Node *node, UniformQuantization *quantization);
+
 typedef enum DynamicRange {
   RANGE_TENSOR_UINT8,    // One scalar scale and zero point.
   RANGE_ROWS_SYMMETRIC,  // int8, with a scale and zero point for each index of axis 0.

@@ -1,0 +1,102 @@
+// The search for the greatest element skips NaN, which reaches every result through the sum.
+#include "kernels/softmax.h"
+
+#include "kernels/fold.h"
+
+ALWAYS_INLINE v128_t greater_lanes(v128_t a, v128_t b) {
+  return wasm_f32x4_pmax(a, b);
+}
+
+ALWAYS_INLINE v128_t absorb_greatest(v128_t total, v128_t x, v128_t center) {
+  (void)center;
+  return wasm_f32x4_pmax(total, x);
+}
+
+ALWAYS_INLINE v128_t exp_below(v128_t x, v128_t greatest) {
+  return vector_exp_bounded(wasm_f32x4_sub(x, greatest));
+}
+
+// Kept out of line: it is long, and needed once a row.
+static __attribute__((noinline)) v128_t log_of_sum(v128_t sum) {
+  return vector_log(sum);
+}
+
+ALWAYS_INLINE v128_t log_probability(v128_t x, v128_t greatest, v128_t log_sum) {
+  return wasm_f32x4_sub(wasm_f32x4_sub(x, greatest), log_sum);
+}
+
+// Two classes, as in segmentation masks: each is the sigmoid of its lead over the other.
+static void softmax_pairs(size_t count, float *output, const float *input) {
+  for (size_t i = 0; i < count; i += FLOAT_LANES) {
+    v128_t x = wasm_v128_load(input + i);
+    v128_t result = vector_logistic(LANES(1), wasm_f32x4_sub(swap_neighbours(x), x));
+    store_up_to(output + i, result, (count - i) * sizeof(float));
+  }
+}
+
+// The last one to four elements stay in a register, so a short row makes no trip through memory.
+ALWAYS_INLINE void softmax_row(size_t length, float *output, const float *input, bool logarithm) {
+  size_t body = (length - 1) / FLOAT_LANES * FLOAT_LANES;
+  v128_t lowest = LANES(-INFINITY);
+  v128_t last = select_lanes(first_lanes(length - body), wasm_v128_load(input + body), lowest);
+  v128_t greatest = fold_row(body, input, last, lowest, absorb_greatest, greater_lanes);
+
+  v128_t last_power = exp_below(last, greatest), sum = last_power;
+  for (size_t i = 0; i < body; i += FLOAT_LANES) {
+    v128_t power = exp_below(wasm_v128_load(input + i), greatest);
+    if (!logarithm) wasm_v128_store(output + i, power);
+    sum = wasm_f32x4_add(sum, power);
+  }
+  sum = sum_across(sum);
+
+  if (logarithm) {
+    v128_t log_sum = log_of_sum(sum);
+    for (size_t i = 0; i < body; i += FLOAT_LANES)
+      wasm_v128_store(output + i, log_probability(wasm_v128_load(input + i), greatest, log_sum));
+    last = log_probability(last, greatest, log_sum);
+  } else {
+    v128_t share = wasm_f32x4_div(LANES(1), sum);
+    for (size_t i = 0; i < body; i += FLOAT_LANES)
+      wasm_v128_store(output + i, wasm_f32x4_mul(wasm_v128_load(output + i), share));
+    last = wasm_f32x4_mul(last_power, share);
+  }
+  store_up_to(output + body, last, (length - body) * sizeof(float));
+}
+
+void softmax_rows(size_t rows, size_t length, float *output, const float *input, bool logarithm) {
+  if (logarithm)
+    for (; rows; rows--, output += length, input += length)
+      softmax_row(length, output, input, true);
+  else if (length == 2)
+    softmax_pairs(rows * length, output, input);
+  else
+    for (; rows; rows--, output += length, input += length)
+      softmax_row(length, output, input, false);
+}
+
+void softmax_columns(size_t rows, size_t columns, size_t stride, float *output, const float *input,
+                     bool logarithm) {
+  size_t end = rows * stride;
+  for (size_t column = 0; column < columns; column += FLOAT_LANES) {
+    const float *in = input + column;
+    float *out = output + column;
+    size_t bytes = (columns - column) * sizeof(float);
+    v128_t greatest = LANES(-INFINITY), sum = zero_lanes();
+    for (size_t i = 0; i < end; i += stride)
+      greatest = wasm_f32x4_pmax(greatest, wasm_v128_load(in + i));
+    for (size_t i = 0; i < end; i += stride) {
+      v128_t power = exp_below(wasm_v128_load(in + i), greatest);
+      if (!logarithm) store_up_to(out + i, power, bytes);
+      sum = wasm_f32x4_add(sum, power);
+    }
+    if (logarithm) {
+      v128_t log_sum = log_of_sum(sum);
+      for (size_t i = 0; i < end; i += stride)
+        store_up_to(out + i, log_probability(wasm_v128_load(in + i), greatest, log_sum), bytes);
+    } else {
+      v128_t share = wasm_f32x4_div(LANES(1), sum);
+      for (size_t i = 0; i < end; i += stride)
+        store_up_to(out + i, wasm_f32x4_mul(wasm_v128_load(out + i), share), bytes);
+    }
+  }
+}

@@ -1,0 +1,218 @@
+// Functions of four floats. Unless a comment says otherwise each is within four units in the last
+// place, and NaN in gives NaN out. The polynomials are minimax fits over the stated ranges.
+#pragma once
+
+#include <math.h>
+
+#include "kernels/simd.h"
+
+// A float constant in every lane. Engines rebuild a vector literal from integer registers each time
+// round a loop, in three or four instructions; the volatile makes it one broadcast load.
+#define LANES(value)                                                                               \
+  ({                                                                                               \
+    static const volatile float constant = (value);                                                \
+    wasm_f32x4_splat(constant);                                                                    \
+  })
+
+// Adding this to a float below 2^22 rounds it, and leaves the integer in the sum's low bits.
+#define ROUNDING_BIAS 0x1.8p23f
+
+#define PI 3.14159265358979323846
+
+ALWAYS_INLINE v128_t zero_lanes(void) {
+  return wasm_i32x4_const_splat(0);
+}
+
+// All ones in the first `count` lanes, of at most four.
+ALWAYS_INLINE v128_t first_lanes(size_t count) {
+  static const int32_t window[2 * FLOAT_LANES] = {-1, -1, -1, -1};
+  return wasm_v128_load(window + FLOAT_LANES - count);
+}
+
+ALWAYS_INLINE v128_t copy_sign(v128_t magnitude, v128_t sign) {
+  return wasm_v128_bitselect(sign, magnitude, LANES(-0.0f));
+}
+
+// These pass on a NaN in either operand, in a third of the instructions of f32x4.min and max on
+// x86.
+ALWAYS_INLINE v128_t vector_minimum(v128_t a, v128_t b) {
+  return wasm_v128_or(wasm_f32x4_pmin(a, b), wasm_f32x4_ne(b, b));
+}
+
+ALWAYS_INLINE v128_t vector_maximum(v128_t a, v128_t b) {
+  return wasm_v128_or(wasm_f32x4_pmax(a, b), wasm_f32x4_ne(b, b));
+}
+
+ALWAYS_INLINE v128_t swap_neighbours(v128_t x) {
+  return wasm_i32x4_shuffle(x, x, 1, 0, 3, 2);
+}
+
+ALWAYS_INLINE v128_t swap_halves(v128_t x) {
+  return wasm_i32x4_shuffle(x, x, 2, 3, 0, 1);
+}
+
+// The sum of the lanes, in every lane.
+ALWAYS_INLINE v128_t sum_across(v128_t x) {
+  x = wasm_f32x4_add(x, swap_halves(x));
+  return wasm_f32x4_add(x, swap_neighbours(x));
+}
+
+// ---- Exponentials ----
+
+// exp(x) = 2^n exp(remainder), with the remainder within ln(2) / 2 of zero.
+typedef struct Exponential {
+  v128_t scale; // 2^n, or half of it. Zero instead of a denormal.
+  v128_t remainder;
+} Exponential;
+
+// `bias` is ROUNDING_BIAS plus the exponent field that n = 0 should give.
+ALWAYS_INLINE Exponential split_exponential(v128_t x, v128_t bias) {
+  v128_t biased = multiply_add(x, LANES(1.44269504f), bias);
+  v128_t n = wasm_f32x4_sub(biased, bias);
+  // ln(2) in two parts, the first short enough for its product to be exact.
+  v128_t remainder = multiply_add(n, LANES(-0.693145752f), x);
+  remainder = multiply_add(n, LANES(-1.42860677e-6f), remainder);
+  return (Exponential){wasm_i32x4_shl(biased, 23), remainder};
+}
+
+// For x up to 89. Results below 2e-38 are zero, so that no step meets a denormal.
+ALWAYS_INLINE v128_t vector_exp_bounded(v128_t x) {
+  // Half the scale and twice the polynomial, because 2^128 is not a float.
+  Exponential e = split_exponential(wasm_f32x4_pmax(x, LANES(-87.3f)), LANES(ROUNDING_BIAS + 126));
+  v128_t p = multiply_add(e.remainder, LANES(2 * 0.00829022937f), LANES(2 * 0.0418983884f));
+  p = multiply_add(p, e.remainder, LANES(2 * 0.166676402f));
+  p = multiply_add(p, e.remainder, LANES(2 * 0.499991447f));
+  p = multiply_add(p, e.remainder, LANES(2 * 0.999999702f));
+  p = multiply_add(p, e.remainder, LANES(2));
+  return wasm_f32x4_mul(p, e.scale);
+}
+
+ALWAYS_INLINE v128_t vector_exp(v128_t x) {
+  return vector_exp_bounded(wasm_f32x4_pmin(x, LANES(89)));
+}
+
+// exp(x) - 1, for x from -87 to 87.
+ALWAYS_INLINE v128_t vector_expm1_bounded(v128_t x) {
+  Exponential e = split_exponential(x, LANES(ROUNDING_BIAS + 127));
+  v128_t p = multiply_add(e.remainder, LANES(0.00139465544f), LANES(0.00836664438f));
+  p = multiply_add(p, e.remainder, LANES(0.0416662805f));
+  p = multiply_add(p, e.remainder, LANES(0.16666542f));
+  p = multiply_add(p, e.remainder, LANES(0.5f));
+  p = multiply_add(wasm_f32x4_mul(p, e.remainder), e.remainder, e.remainder);
+  return multiply_add(p, e.scale, wasm_f32x4_sub(e.scale, LANES(1)));
+}
+
+// numerator / (1 + exp(exponent)): the sigmoid and the activations built on it.
+ALWAYS_INLINE v128_t vector_logistic(v128_t numerator, v128_t exponent) {
+  return wasm_f32x4_div(numerator, wasm_f32x4_add(vector_exp(exponent), LANES(1)));
+}
+
+ALWAYS_INLINE v128_t vector_sigmoid(v128_t x) {
+  return vector_logistic(LANES(1), wasm_f32x4_neg(x));
+}
+
+ALWAYS_INLINE v128_t vector_tanh(v128_t x) {
+  v128_t e = vector_expm1_bounded(clamp_floats(wasm_f32x4_add(x, x), LANES(-20), LANES(20)));
+  return wasm_f32x4_div(e, wasm_f32x4_add(e, LANES(2)));
+}
+
+// 1 - erf(a) = exp(a P(a)), for a from 0 to 4.
+ALWAYS_INLINE v128_t vector_erf(v128_t x) {
+  v128_t a = wasm_f32x4_pmin(wasm_f32x4_abs(x), LANES(4));
+  v128_t p = multiply_add(a, LANES(-4.07079497e-05f), LANES(0.000381000777f));
+  p = multiply_add(p, a, LANES(-0.00125174702f));
+  p = multiply_add(p, a, LANES(-0.000205715623f));
+  p = multiply_add(p, a, LANES(0.0193217155f));
+  p = multiply_add(p, a, LANES(-0.102814414f));
+  p = multiply_add(p, a, LANES(-0.636616468f));
+  p = multiply_add(p, a, LANES(-1.12837923f));
+  return copy_sign(vector_expm1_bounded(wasm_f32x4_mul(p, a)), x);
+}
+
+// max(x, 0) - |x| T(|x|), where the normal distribution's tail is T(a) = 2^(a P(a) - 1). It needs
+// no division, and unlike 1 + erf it does not cancel for negative x. The error is below 3e-7 |x|.
+ALWAYS_INLINE v128_t vector_gelu(v128_t x) {
+  // At 13 the power of two below becomes zero.
+  v128_t a = wasm_f32x4_pmin(wasm_f32x4_abs(x), LANES(13));
+  v128_t p = multiply_add(a, LANES(1.73600245e-08f), LANES(-6.71971691e-07f));
+  p = multiply_add(p, a, LANES(8.80272637e-06f));
+  p = multiply_add(p, a, LANES(-2.36888736e-05f));
+  p = multiply_add(p, a, LANES(-0.000564954535f));
+  p = multiply_add(p, a, LANES(0.00765784038f));
+  p = multiply_add(p, a, LANES(-0.0529192276f));
+  p = multiply_add(p, a, LANES(-0.459071755f));
+  p = multiply_add(p, a, LANES(-1.15111935f));
+  v128_t exponent = wasm_f32x4_mul(p, a);
+
+  v128_t bias = LANES(ROUNDING_BIAS + 126);
+  v128_t biased = wasm_f32x4_add(exponent, bias);
+  v128_t fraction = wasm_f32x4_sub(exponent, wasm_f32x4_sub(biased, bias));
+  // -2^fraction
+  v128_t q = multiply_add(fraction, LANES(-0.00132647261f), LANES(-0.00967151299f));
+  q = multiply_add(q, fraction, LANES(-0.0555073358f));
+  q = multiply_add(q, fraction, LANES(-0.240222424f));
+  q = multiply_add(q, fraction, LANES(-0.693147004f));
+  q = multiply_add(q, fraction, LANES(-1));
+  return multiply_add(q, wasm_f32x4_mul(a, wasm_i32x4_shl(biased, 23)),
+                      wasm_f32x4_pmax(x, zero_lanes()));
+}
+
+// ---- Logarithms ----
+
+// log(1 + x) = 2 atanh(x / (2 + x)), for x from -1/2 to 1.
+ALWAYS_INLINE v128_t vector_log1p_bounded(v128_t x) {
+  v128_t s = wasm_f32x4_div(x, wasm_f32x4_add(x, LANES(2)));
+  // Below this bound the square would be denormal, and is too small to matter.
+  v128_t z = wasm_f32x4_pmax(wasm_f32x4_abs(s), LANES(1e-9f));
+  z = wasm_f32x4_mul(z, z);
+  v128_t p = multiply_add(z, LANES(0.280244589f), LANES(0.279991418f));
+  p = multiply_add(p, z, LANES(0.400216997f));
+  p = multiply_add(p, z, LANES(0.666664124f));
+  return wasm_f32x4_mul(s, multiply_add(p, z, LANES(2)));
+}
+
+ALWAYS_INLINE v128_t vector_log(v128_t x) {
+  v128_t is_denormal = wasm_f32x4_lt(x, LANES(0x1p-126f));
+  // A denormal's bits, read as an integer, are its value times 2^149.
+  v128_t normal = select_lanes(is_denormal, wasm_f32x4_convert_i32x4(x), x);
+  // normal = 2^n m, with m from sqrt(1/2) to sqrt(2).
+  v128_t n = wasm_i32x4_shr(wasm_i32x4_sub(normal, LANES(0.707106781f)), 23);
+  v128_t m = wasm_i32x4_sub(normal, wasm_i32x4_shl(n, 23));
+  n = wasm_f32x4_add(wasm_f32x4_convert_i32x4(n), wasm_v128_and(is_denormal, LANES(-149)));
+  v128_t result = vector_log1p_bounded(wasm_f32x4_sub(m, LANES(1)));
+  result = multiply_add(n, LANES(0.693145752f), multiply_add(n, LANES(1.42860677e-6f), result));
+
+  result = select_lanes(wasm_f32x4_lt(x, LANES(INFINITY)), result, x);
+  result = select_lanes(wasm_f32x4_eq(x, zero_lanes()), LANES(-INFINITY), result);
+  return select_lanes(wasm_f32x4_lt(x, zero_lanes()), LANES(NAN), result);
+}
+
+// ---- Circular functions ----
+
+// vector_sine() takes arguments up to this size.
+#define LARGEST_VECTOR_ANGLE 1e5f
+
+// x - turns * pi, in double precision, for the two low lanes.
+ALWAYS_INLINE v128_t subtract_half_turns(v128_t x, v128_t turns) {
+  const double pi_head = 0x1.921fb54p1, pi_tail = 0x1.10b4611a62633p-29;
+  turns = wasm_f64x2_promote_low_f32x4(turns);
+  x = wasm_f64x2_promote_low_f32x4(x);
+  x = wasm_f64x2_sub(x, wasm_f64x2_mul(turns, wasm_f64x2_splat(pi_head)));
+  x = wasm_f64x2_sub(x, wasm_f64x2_mul(turns, wasm_f64x2_splat(pi_tail)));
+  return wasm_f32x4_demote_f64x2_zero(x);
+}
+
+// sin(x + phase * pi), where the phase is 0, or 1/2 for the cosine.
+ALWAYS_INLINE v128_t vector_sine(v128_t x, v128_t phase) {
+  v128_t biased = wasm_f32x4_add(multiply_add(x, LANES(1 / PI), phase), LANES(ROUNDING_BIAS));
+  v128_t turns = wasm_f32x4_sub(wasm_f32x4_sub(biased, LANES(ROUNDING_BIAS)), phase);
+  v128_t r = wasm_i64x2_shuffle(subtract_half_turns(x, turns),
+                                subtract_half_turns(swap_halves(x), swap_halves(turns)), 0, 2);
+  // For r up to pi / 2.
+  v128_t z = wasm_f32x4_mul(r, r);
+  v128_t p = multiply_add(z, LANES(2.6087821e-06f), LANES(-0.000198110502f));
+  p = multiply_add(p, z, LANES(0.00833308697f));
+  p = multiply_add(p, z, LANES(-0.166666597f));
+  p = multiply_add(wasm_f32x4_mul(p, z), r, r);
+  return wasm_v128_xor(p, wasm_i32x4_shl(biased, 31));
+}

@@ -1,0 +1,100 @@
+#include "ops/elementwise.h"
+
+#include "graph/constant.h"
+#include "ops/chain.h"
+
+// Whether `tensor` is a constant of one element, which broadcasts to `other` and leaves its shape.
+static bool is_scalar_beside(const Tensor *tensor, const Tensor *other, double *value) {
+  if (!tensor->is_constant || tensor_count(tensor) != 1 || type_is_half(tensor->type) ||
+      tensor->shape.rank > other->shape.rank)
+    return false;
+  *value = constant_real_at(tensor, 0);
+  return true;
+}
+
+static bool is_identity_beside(const Tensor *tensor, const Tensor *other, double identity) {
+  double value;
+  return tensor->type == other->type && is_scalar_beside(tensor, other, &value) &&
+         value == identity;
+}
+
+static Tensor *cheap_power(Graph *graph, Tensor *x, const Tensor *power) {
+  double exponent;
+  if (!type_is_float(x->type) || !is_scalar_beside(power, x, &exponent)) return NULL;
+  if (exponent == 1) return x;
+  if (exponent == 2) return emit_unary(graph, FN_SQUARE, x);
+  if (exponent == 3) return emit_binary(graph, FN_MULTIPLY, emit_unary(graph, FN_SQUARE, x), x);
+  if (exponent == 4) return emit_unary(graph, FN_SQUARE, emit_unary(graph, FN_SQUARE, x));
+  if (exponent == 0.5) return emit_unary(graph, FN_SQRT, x);
+  if (exponent == -0.5) return emit_unary(graph, FN_RSQRT, x);
+  return exponent == -1 ? emit_unary(graph, FN_RECIPROCAL, x) : NULL;
+}
+
+static Tensor *simplify(Graph *graph, Function function, Tensor *a, Tensor *b) {
+  if (function == FN_POWER) return cheap_power(graph, a, b);
+  bool commutes = function == FN_ADD || function == FN_MULTIPLY;
+  if (!commutes && function != FN_SUBTRACT && function != FN_DIVIDE) return NULL;
+  double identity = function == FN_MULTIPLY || function == FN_DIVIDE;
+  if (is_identity_beside(b, a, identity)) return a;
+  return commutes && is_identity_beside(a, b, identity) ? b : NULL;
+}
+
+static bool lower(Graph *graph, Node *node) {
+  Function function = ((const ElementwiseParams *)node->params)->function;
+  Tensor *b = optional_input(node, 1);
+  Tensor *simpler = b ? simplify(graph, function, node->inputs[0], b) : NULL;
+  if (simpler) node->outputs[0] = simpler;
+  return simpler;
+}
+
+static void infer(Node *node) {
+  Function function = ((const ElementwiseParams *)node->params)->function;
+  int arity = function_arity(function);
+  Shape shape = node->inputs[0]->shape;
+  for (int i = 1; i < arity; i++) {
+    require(optional_input(node, i), "input %d is missing", i);
+    shape = shape_broadcast(&shape, &node->inputs[i]->shape);
+  }
+  if (function == FN_SELECT) require_type(node->inputs[0], LW_BOOL);
+  Type type = node->inputs[function == FN_SELECT]->type, last = node->inputs[arity - 1]->type;
+  require(type == last || function == FN_POWER, "the inputs' types differ: %s and %s",
+          type_name(type), type_name(last));
+  chain_working_type(function, type);
+  node->outputs[0]->type = function_gives_bool(function) ? LW_BOOL : type;
+  node->outputs[0]->shape = shape;
+}
+
+Link *append_elementwise(Chain *chain, const Node *node) {
+  const ElementwiseParams *params = node->params;
+  Link *inputs[MAX_LINK_INPUTS] = {0};
+  for (int i = 0; i < function_arity(params->function); i++)
+    inputs[i] = chain_tensor(chain, node->inputs[i]);
+  return chain_apply(chain, *params, inputs[0], inputs[1], inputs[2]);
+}
+
+const Op op_elementwise = {
+    .name = "Elementwise",
+    .params_size = sizeof(ElementwiseParams),
+    .flags = CHAIN_FLAGS,
+    .required_inputs = 1,
+    .lower = lower,
+    .infer = infer,
+    .prepare = prepare_chain,
+};
+
+Tensor *emit_activation(Graph *graph, Function function, Tensor *x, float alpha, float beta) {
+  return emit(graph, &op_elementwise, (&(ElementwiseParams){function, alpha, beta}), x);
+}
+
+Tensor *emit_unary(Graph *graph, Function function, Tensor *x) {
+  return emit_activation(graph, function, x, 0, 0);
+}
+
+Tensor *emit_binary(Graph *graph, Function function, Tensor *a, Tensor *b) {
+  return emit(graph, &op_elementwise, &(ElementwiseParams){function}, a, b);
+}
+
+Tensor *emit_select(Graph *graph, Tensor *condition, Tensor *chosen, Tensor *otherwise) {
+  return emit(graph, &op_elementwise, &(ElementwiseParams){FN_SELECT}, condition, chosen,
+              otherwise);
+}
