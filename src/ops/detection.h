@@ -20,9 +20,9 @@ extern const Op op_suppress;
 Tensor *emit_suppress(Graph *graph, const SuppressionParams *params, Tensor *const *inputs,
                       int input_count);
 
-// The end of a single-shot detector, from corners [images, boxes, 4] and scores [images, boxes,
-// classes] to the best boxes [images, n, 4], their classes and scores [images, n], and how many
-// there are [images], all float32. n is max_detections * classes_per_detection.
+// The end of a single-shot detector, from corners [1, boxes, 4] and scores [1, boxes, classes] to
+// the best boxes [1, n, 4], their classes and scores [1, n], and how many were found [1], all
+// float32. n is max_detections * classes_per_detection, and unused places hold zeros.
 typedef struct DetectionParams {
   int32_t class_count; // Scores before the last this many are for the background.
   int32_t max_detections, classes_per_detection;

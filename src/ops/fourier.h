@@ -19,3 +19,9 @@ extern const Op op_fourier;
 // (signal [batch, samples, 1 or 2], frame_step, window?, frame_length?) ->
 // [batch, frames, frequencies, 2]
 extern const Op op_short_time_fourier;
+
+// (x) -> the absolute values of complex float32 numbers, without the last axis.
+extern const Op op_magnitude;
+
+// Of complex numbers, with broadcasting.
+Tensor *emit_complex_product(Graph *graph, Tensor *a, Tensor *b);

@@ -23,10 +23,14 @@ const Op op_widen_half = {"WidenHalf", .required_inputs = 1, .lower = lower_wide
 static void infer_bit_cast(Node *node) {
   const Tensor *x = node->inputs[0];
   Type type = ((const CastParams *)node->params)->type;
-  require(type_size(type) == type_size(x->type), "%s and %s differ in size", type_name(x->type),
-          type_name(type));
+  size_t from = type_size(x->type), to = type_size(type);
+  Shape shape = x->shape;
+  require(to > 0 && (to <= from || (size_t)shape_last(&shape) == to / from),
+          "%s does not make whole elements of %s", type_name(x->type), type_name(type));
+  if (to < from) shape_append(&shape, (int64_t)(from / to));
+  if (to > from) shape.rank--;
   node->outputs[0]->type = type;
-  node->outputs[0]->shape = x->shape;
+  node->outputs[0]->shape = shape;
 }
 
 static void run_bit_cast(const Work *work, size_t begin, size_t end) {
@@ -40,6 +44,10 @@ static void prepare_bit_cast(Step *step, const Node *node) {
 
 const Op op_bit_cast = {"BitCast", sizeof(CastParams), .required_inputs = 1,
                         .infer = infer_bit_cast, .prepare = prepare_bit_cast};
+
+Tensor *emit_bit_cast(Graph *graph, Tensor *x, Type type) {
+  return emit(graph, &op_bit_cast, &(CastParams){type}, x);
+}
 
 static bool lower_as_real(Graph *graph, Node *node) {
   Tensor *x = node->inputs[0];

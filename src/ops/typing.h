@@ -12,8 +12,10 @@ extern const Op op_has_type;
 // (x): float32 if it has half precision, and otherwise as it is.
 extern const Op op_widen_half;
 
-// (x), CastParams: the same bits as another type of the same size.
+// (x), CastParams: the same bits as another type. The parts of a wider element are a last axis.
 extern const Op op_bit_cast;
+
+Tensor *emit_bit_cast(Graph *graph, Tensor *x, Type type);
 
 // (x): float64 if it holds integers, and otherwise as it is.
 extern const Op op_as_real;

@@ -1,0 +1,77 @@
+// The numbers of the TFLite schema: the slots of its tables' fields, and its enumerations. The
+// slots of an operator's options are listed where that operator is translated.
+#pragma once
+
+enum { SCHEMA_VERSION = 3 };
+
+enum ModelSlot {
+  MODEL_VERSION,
+  MODEL_OPERATOR_CODES,
+  MODEL_SUBGRAPHS,
+  MODEL_BUFFERS = 4,
+  MODEL_METADATA = 6,
+  MODEL_SIGNATURES,
+};
+
+enum OperatorCodeSlot { CODE_OLD_BUILTIN, CODE_CUSTOM, CODE_BUILTIN = 3 };
+enum BufferSlot { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
+enum MetadataSlot { METADATA_NAME, METADATA_BUFFER };
+enum SignatureSlot { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
+enum TensorMapSlot { TENSOR_MAP_NAME, TENSOR_MAP_INDEX };
+enum SubgraphSlot { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
+
+enum OperatorSlot {
+  OPERATOR_CODE,
+  OPERATOR_INPUTS,
+  OPERATOR_OUTPUTS,
+  OPERATOR_OPTIONS = 4,
+  OPERATOR_CUSTOM_OPTIONS,
+  OPERATOR_INTERMEDIATES = 8,
+  OPERATOR_CUSTOM_OPTIONS_OFFSET,
+  OPERATOR_CUSTOM_OPTIONS_SIZE,
+  OPERATOR_NEWER_OPTIONS = 12,
+};
+
+enum TensorSlot {
+  TENSOR_SHAPE,
+  TENSOR_TYPE,
+  TENSOR_BUFFER,
+  TENSOR_NAME,
+  TENSOR_QUANTIZATION,
+  TENSOR_IS_VARIABLE,
+  TENSOR_SPARSITY,
+  TENSOR_SHAPE_SIGNATURE,
+  TENSOR_HAS_RANK,
+  TENSOR_EXTERNAL_BUFFER = 10,
+};
+
+enum QuantizationSlot {
+  QUANTIZATION_SCALES = 2,
+  QUANTIZATION_ZERO_POINTS,
+  QUANTIZATION_DETAILS_KIND,
+  QUANTIZATION_DETAILS,
+  QUANTIZATION_AXIS,
+};
+
+enum { DETAILS_BLOCKWISE = 2 };
+enum BlockwiseSlot { BLOCKWISE_SCALES, BLOCKWISE_ZERO_POINTS, BLOCKWISE_SIZE };
+
+enum SparsitySlot { SPARSITY_ORDER, SPARSITY_BLOCK_MAP, SPARSITY_LEVELS };
+
+// The last two are unions: a kind, and a table in the next slot.
+enum LevelSlot { LEVEL_IS_SPARSE, LEVEL_DENSE_SIZE, LEVEL_SEGMENTS, LEVEL_INDICES = 4 };
+
+// The element types that are none of ours.
+enum FileType { FILE_COMPLEX64 = 8, FILE_RESOURCE = 13 };
+
+enum BuiltinCode { BUILTIN_CUSTOM = 32 };
+
+enum FilePadding { FILE_PADDING_SAME, FILE_PADDING_VALID };
+
+typedef enum FusedActivation {
+  FUSED_NONE,
+  FUSED_RELU,
+  FUSED_RELU_N1_TO_1,
+  FUSED_RELU6,
+  FUSED_TANH,
+} FusedActivation;
