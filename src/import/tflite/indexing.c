@@ -19,7 +19,7 @@ void tflite_gather(Operation *operation) {
                          flat_int(&operation->options, BATCH_DIMS)};
   if (params.batch_dims < 0) params.batch_dims += input_value(operation, 1)->shape.rank;
   keep_stored_only_if_types_agree(operation, 0);
-  translate_as(operation, &op_gather, &params);
+  map_directly(operation, &op_gather, &params);
 }
 
 void tflite_embedding_lookup(Operation *operation) {
@@ -118,7 +118,7 @@ void tflite_reverse_sequence(Operation *operation) {
   enum { TIME_AXIS, BATCH_AXIS };
   ReverseSequenceParams params = {flat_int(&operation->options, BATCH_AXIS),
                                   flat_int(&operation->options, TIME_AXIS)};
-  translate_as(operation, &op_reverse_sequence, &params);
+  map_directly(operation, &op_reverse_sequence, &params);
 }
 
 void tflite_where(Operation *operation) {

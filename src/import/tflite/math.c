@@ -53,7 +53,7 @@ void tflite_add_n(Operation *operation) {
   for (int i = 0; i < operation->input_count; i++)
     require(input_value(operation, i)->type == type, "input %d is %s, but the output is %s", i,
             type_name(operation->inputs[i]->type), type_name(type));
-  translate_as(operation, &op_add_n, &(AddNParams){.broadcasts = false});
+  map_directly(operation, &op_add_n, &(AddNParams){.broadcasts = false});
 }
 
 static void select_by(const Operation *operation, Tensor *condition) {

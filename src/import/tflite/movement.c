@@ -31,7 +31,7 @@ void tflite_direct(Operation *operation) {
   };
   const Op *op = ops[operation->row->variant];
   void *default_params = arena_allocate(operation->importer->temporary, 1, op->params_size);
-  translate_as(operation, op, default_params);
+  map_directly(operation, op, default_params);
 }
 
 // ---- Shapes ----
@@ -162,7 +162,7 @@ void tflite_strided_slice(Operation *operation) {
       .single_indices = (uint32_t)flat_int(options, SHRINK_MASK),
       .ends_are_offsets = flat_byte(options, OFFSET),
   };
-  translate_as(operation, &op_subscript, &params);
+  map_directly(operation, &op_subscript, &params);
 }
 
 // ---- Padding and filling ----

@@ -97,7 +97,7 @@ void set_result(const Operation *operation, int index, Tensor *result) {
   value_store(operation->graph, value, result);
 }
 
-void translate_as(const Operation *operation, const Op *op, const void *params) {
+void map_directly(const Operation *operation, const Op *op, const void *params) {
   Tensor **inputs = all_operands(operation);
   set_result(operation, 0,
              emit_node(operation->graph, op, params, inputs, operation->input_count, 1)[0]);
@@ -118,7 +118,7 @@ static const ElementwiseParams activations[] = {
 };
 
 void tflite_relu(Operation *operation) {
-  translate_as(operation, &op_elementwise, &activations[operation->row->variant]);
+  map_directly(operation, &op_elementwise, &activations[operation->row->variant]);
 }
 
 ElementwiseParams activation_option(const Operation *operation, int slot) {

@@ -31,7 +31,7 @@ Tensor *optional_operand(const Operation *operation, int index);
 Tensor **all_operands(const Operation *operation);
 
 // The whole of a translator whose inputs and one output are those of `op`.
-void translate_as(const Operation *operation, const Op *op, const void *params);
+void map_directly(const Operation *operation, const Op *op, const void *params);
 
 // For a result that is worked out as int64, and declared as some other integer type.
 void set_index_result(const Operation *operation, int index, Tensor *result);

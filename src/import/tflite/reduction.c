@@ -8,7 +8,7 @@
 void tflite_reduce(Operation *operation) {
   enum { KEEP_DIMS };
   ReduceParams params = {operation->row->variant, flat_byte(&operation->options, KEEP_DIMS)};
-  translate_as(operation, &op_reduce, &params);
+  map_directly(operation, &op_reduce, &params);
 }
 
 void tflite_arg_extreme(Operation *operation) {
@@ -29,7 +29,7 @@ void tflite_cumsum(Operation *operation) {
   enum { EXCLUSIVE, REVERSE };
   CumulativeParams params = {REDUCE_SUM, flat_byte(&operation->options, EXCLUSIVE),
                              flat_byte(&operation->options, REVERSE)};
-  translate_as(operation, &op_cumulative, &params);
+  map_directly(operation, &op_cumulative, &params);
 }
 
 void tflite_softmax(Operation *operation) {
@@ -43,7 +43,7 @@ void tflite_softmax(Operation *operation) {
 
 void tflite_log_softmax(Operation *operation) {
   SoftmaxParams params = {.axis = -1, .logarithm = true};
-  translate_as(operation, &op_softmax, &params);
+  map_directly(operation, &op_softmax, &params);
 }
 
 void tflite_l2_normalization(Operation *operation) {
@@ -63,5 +63,5 @@ void tflite_local_response(Operation *operation) {
   int32_t radius = checked_dim(flat_int(options, RADIUS));
   LocalResponseParams params = {radius, radius, flat_float(options, BIAS),
                                 flat_float(options, ALPHA), flat_float(options, BETA)};
-  translate_as(operation, &op_local_response, &params);
+  map_directly(operation, &op_local_response, &params);
 }

@@ -45,7 +45,7 @@ void tflite_depth_block(Operation *operation) {
   enum { BLOCK_SIZE };
   const Op *op = operation->row->variant ? &op_depth_to_space : &op_space_to_depth;
   BlockParams params = {flat_int(&operation->options, BLOCK_SIZE)};
-  translate_as(operation, op, &params);
+  map_directly(operation, op, &params);
 }
 
 void tflite_space_to_batch(Operation *operation) {
@@ -57,7 +57,7 @@ void tflite_space_to_batch(Operation *operation) {
 
 void tflite_batch_to_space(Operation *operation) {
   if (emit_as_dilated_convolution(operation)) return;
-  translate_as(operation, &op_batch_to_space, NULL);
+  map_directly(operation, &op_batch_to_space, NULL);
 }
 
 // ---- MediaPipe's pooling, which gives each maximum's place within its window as a float ----

@@ -60,7 +60,7 @@ void tflite_gather_blocks(Operation *operation) {
   enum { AXES, SIZES = 4 };
   BlockAccessParams params = block_access_options(operation, AXES);
   params.block = list_option(operation, SIZES);
-  translate_as(operation, &op_gather_blocks, &params);
+  map_directly(operation, &op_gather_blocks, &params);
 }
 
 void tflite_scatter_blocks(Operation *operation) {
@@ -68,7 +68,7 @@ void tflite_scatter_blocks(Operation *operation) {
   BlockAccessParams params = block_access_options(operation, AXES);
   const Combiner *combiner = combiner_option(operation, COMBINER);
   if (combiner) params.mode = combiner->mode;
-  translate_as(operation, &op_scatter_blocks, &params);
+  map_directly(operation, &op_scatter_blocks, &params);
 }
 
 // Spreads input 0 out by `factors` and pads it, both with input 1. `pads` is every begin and then
