@@ -38,6 +38,11 @@ typedef struct TileRows {
   const float *scales; // May be NULL.
 } TileRows;
 
+// Finishes float sums that are in memory, without their bias: columns `first` to `end - 1` of each
+// row, where `first` starts a panel.
+void finish_rows(const Finish *finish, const char *sums, size_t stride, size_t rows, TileRows at,
+                 size_t first, size_t end);
+
 // Copies bytes `begin` to `end - 1` of each of a tile's rows from where a partial panel was stored.
 void finish_copy_partial(char *output, size_t stride, const v128_t *spilled, size_t rows,
                          size_t begin, size_t end);

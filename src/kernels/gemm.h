@@ -26,6 +26,12 @@ typedef struct Gemm {
 
 void gemm_floats(const Gemm *gemm, const char *const *inputs, size_t rows, TileRows at);
 
+// For a last panel of at most four columns, and runs of at least four elements. The scratch needs
+// four floats for each element of a row, with each run rounded up to four.
+void gemm_narrow_prepare(const Gemm *gemm, float *scratch);
+void gemm_narrow(const Gemm *gemm, const float *prepared, const char *const *inputs, size_t rows,
+                 TileRows at);
+
 // Inputs are bytes, or for DOT_WIDE 16-bit numbers with each four in the order 0, 2, 1, 3.
 void gemm_integers(const Gemm *gemm, DotScheme scheme, const char *const *inputs, size_t rows,
                    TileRows at);

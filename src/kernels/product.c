@@ -34,7 +34,7 @@ static size_t chunk_rows(const Product *product, size_t columns) {
   return MAX(CHUNK_BYTES / row_bytes / LEAST_CHUNK_ROWS, 1) * LEAST_CHUNK_ROWS;
 }
 
-ProductGrid product_grid(const Product *product, size_t batches, size_t rows, size_t columns) {
+ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t columns) {
   size_t depth = product->weights.depth;
   uint64_t panel_bytes = (uint64_t)depth * (is_integer(product) ? 8 : PANEL_ROW_BYTES);
   size_t target = rows <= TILE_ROWS ? THIN_BLOCK_WEIGHT_BYTES : BLOCK_WEIGHT_BYTES;
@@ -52,6 +52,12 @@ ProductGrid product_grid(const Product *product, size_t batches, size_t rows, si
 
   // A block that starts inside a panel reaches into one more.
   grid.scratch_bytes = (panels + 1) * PANEL_ROW_BYTES * (COLUMN_ARRAYS + 1);
+  size_t odd_columns = columns % PANEL_COLUMNS;
+  product->has_narrow_end = !is_integer(product) && columns == product->weights.columns &&
+                            odd_columns >= 1 && odd_columns <= FLOAT_LANES &&
+                            rows >= LEAST_CHUNK_ROWS && depth / product->run_count >= 8 &&
+                            depth >= 12 * odd_columns;
+  if (product->has_narrow_end) grid.scratch_bytes += panel_bytes;
   if (needs_expanding(product)) grid.scratch_bytes += (panels + 1) * panel_bytes;
   if (is_integer(product))
     grid.scratch_bytes +=
@@ -239,6 +245,14 @@ void product_run(const Product *product, const Block *block, void *scratch) {
   else
     columns_prepare(&gemm.finish, &product->epilogue, first, gemm.end, NULL, 1, 0, scratch);
 
+  Gemm narrow = gemm;
+  bool is_narrow = product->has_narrow_end && block->column_end == product->weights.columns;
+  if (is_narrow) {
+    if (needs_expanding(product)) rest += panel_count(gemm.end) * gemm.panel_bytes / sizeof(float);
+    gemm_narrow_prepare(&narrow, rest);
+    gemm.end -= gemm.end % PANEL_COLUMNS;
+  }
+
   size_t element_bytes = type_size(product->epilogue.output_type);
   size_t most_rows = chunk_rows(product, gemm.end);
   for (size_t row = block->row_begin, count; row < block->row_end; row += count) {
@@ -253,9 +267,10 @@ void product_run(const Product *product, const Block *block, void *scratch) {
       at.residual = product->residual + row * product->residual_stride + first * sizeof(float);
     if (is_integer(product))
       multiply_integer_rows(product, &gemm, inputs, row, count, at, (char *)rest);
-    else
+    else if (gemm.end)
       gemm_floats(&gemm, inputs, count, at);
+    if (is_narrow) gemm_narrow(&narrow, rest, inputs, count, at);
     epilogue_activate(&product->epilogue, at.output + gemm.begin * element_bytes,
-                      product->output_stride, count, gemm.end - gemm.begin);
+                      product->output_stride, count, block->column_end - block->column_begin);
   }
 }

@@ -45,6 +45,8 @@ typedef struct Product {
   const float *unpacked;
   MatrixStep unpacked_stride;
 
+  bool has_narrow_end; // From product_grid(): the last few columns have tiles of their own.
+
   Epilogue epilogue;
   char *output;
   const char *residual;
@@ -68,7 +70,7 @@ typedef struct ProductGrid {
   uint64_t scratch_bytes; // For product_run().
 } ProductGrid;
 
-ProductGrid product_grid(const Product *product, size_t batches, size_t rows, size_t columns);
+ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t columns);
 
 // The largest block that starts at item `*begin` and stops before `end`, moving `*begin` past it.
 Block product_next_block(const ProductGrid *grid, size_t *begin, size_t end);

@@ -113,3 +113,13 @@ ALWAYS_INLINE void transpose_4x4(v128_t rows[4]) {
   rows[2] = wasm_i64x2_shuffle(high01, high23, 0, 2);
   rows[3] = wasm_i64x2_shuffle(high01, high23, 1, 3);
 }
+
+// Lane i is the sum of the lanes of vectors[i].
+ALWAYS_INLINE v128_t sum_each_of_4(const v128_t vectors[4]) {
+  v128_t pairs[2];
+  UNROLL for (int i = 0; i < 2; i++) pairs[i] =
+      wasm_f32x4_add(wasm_i32x4_shuffle(vectors[2 * i], vectors[2 * i + 1], 0, 4, 1, 5),
+                     wasm_i32x4_shuffle(vectors[2 * i], vectors[2 * i + 1], 2, 6, 3, 7));
+  return wasm_f32x4_add(wasm_i64x2_shuffle(pairs[0], pairs[1], 0, 2),
+                        wasm_i64x2_shuffle(pairs[0], pairs[1], 1, 3));
+}

@@ -135,7 +135,7 @@ static void prepare(Step *step, const Node *node) {
   step->flops = 2.0 * (double)tensor_count(node->outputs[0]) * params->depth;
   if (layer_is_depthwise(node))
     prepare_depthwise(step, node, weights);
-  else
+  else if (!prepare_winograd(step, node, weights))
     prepare_dense(step, node, weights);
 }
 

@@ -71,3 +71,4 @@ InputQuantization layer_input_quantization(const Node *node);
 
 void prepare_dense(Step *step, const Node *node, Weights *weights);
 void prepare_depthwise(Step *step, const Node *node, Weights *weights);
+bool prepare_winograd(Step *step, const Node *node, Weights *weights); // False if it declines.

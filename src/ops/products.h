@@ -8,8 +8,8 @@
 void request_product_scratch(Step *step, const ProductGrid *grid);
 
 // Also adds a stage whose items are the grid's.
-ProductGrid add_product_stage(Step *step, StageFunction *run, const Product *product,
-                              size_t batches, size_t rows, size_t columns);
+ProductGrid add_product_stage(Step *step, StageFunction *run, Product *product, size_t batches,
+                              size_t rows, size_t columns);
 
 // A float32 product of rows that are `input_stride` floats apart, with no epilogue.
 Product plain_product(Panels weights, size_t input_stride, size_t output_stride);

@@ -1,0 +1,287 @@
+#include "kernels/winograd.h"
+
+#include "kernels/bytes.h"
+#include "kernels/gemm.h"
+
+enum {
+  BLOCK_BYTES = 320 << 10, // A block's transformed inputs and products.
+  LEAST_BLOCK_TILES = 2 * TILE_ROWS,
+  MOST_BLOCK_TILES = 8 * TILE_ROWS,
+  MOST_BLOCK_COLUMNS = 128,
+  // Transformed weights are several times the size of the filter, which is kept too.
+  MOST_WEIGHT_BYTES = 20 << 20,
+};
+
+// Where a block's values are in the thread's scratch.
+typedef struct Workspace {
+  size_t input_bytes, product_bytes; // Of a tile at one point.
+  size_t input_pitch, product_pitch; // From point to point.
+  size_t line_pitch;
+  float *columns;
+  char *inputs, *products, *lines, *results, *end;
+} Workspace;
+
+static size_t point_count(const Winograd *conv) {
+  return (size_t)(conv->y.transform->points * conv->x.transform->points);
+}
+
+// An odd number of cache lines, so that lines read together do not share a cache set.
+static size_t odd_pitch(size_t bytes) {
+  return round_up(bytes, CACHE_LINE_BYTES) | CACHE_LINE_BYTES;
+}
+
+static Workspace lay_out(const Winograd *conv, char *scratch) {
+  const Transform *x = conv->x.transform, *y = conv->y.transform;
+  Workspace space = {.input_bytes = round_up(conv->inputs, FLOAT_LANES) * sizeof(float),
+                     .product_bytes = conv->block_columns * sizeof(float)};
+  size_t pixels = MIN(conv->block_tiles, conv->x.tiles) * (size_t)x->outputs + MOST_POINTS;
+  space.input_pitch = odd_pitch(conv->block_tiles * space.input_bytes);
+  space.product_pitch = odd_pitch(conv->block_tiles * space.product_bytes);
+  space.line_pitch = odd_pitch(pixels * MAX(space.input_bytes, space.product_bytes));
+  space.columns = (float *)scratch;
+  space.inputs = (char *)offset_pointer(scratch, odd_pitch(COLUMN_ARRAYS * space.product_bytes));
+  space.products = (char *)offset_pointer(space.inputs, point_count(conv) * space.input_pitch);
+  space.lines = (char *)offset_pointer(space.products, point_count(conv) * space.product_pitch);
+  space.results = (char *)offset_pointer(space.lines, (size_t)y->points * space.line_pitch);
+  space.end = (char *)offset_pointer(space.results, (size_t)y->outputs * space.line_pitch);
+  return space;
+}
+
+static size_t count_tiles(const WinogradAxis *axis, const Transform *transform) {
+  return divide_up(divide_up((size_t)axis->output, (size_t)axis->dilation),
+                   (size_t)transform->outputs);
+}
+
+static double interleaved_images(const Winograd *conv) {
+  return (double)conv->images * conv->y.dilation * conv->x.dilation;
+}
+
+// In cycles, at eight multiply-adds a cycle.
+static double estimate(const Winograd *conv, const Transform *y, const Transform *x) {
+  double inputs = (double)conv->inputs, outputs = (double)round_up(conv->outputs, PANEL_COLUMNS);
+  double points = y->points * x->points, weight_bytes = points * inputs * outputs * sizeof(float);
+  if (weight_bytes > MOST_WEIGHT_BYTES) return __builtin_inf();
+  double tiles =
+      interleaved_images(conv) * (double)(count_tiles(&conv->y, y) * count_tiles(&conv->x, x));
+  double per_point = (inputs + 4) * outputs / 8 + (inputs + outputs) * 0.8;
+  return (tiles + 1) * points * per_point + weight_bytes / 16;
+}
+
+bool winograd_plan(Winograd *conv) {
+  double best =
+      0.85 * (double)conv->images * conv->y.output * conv->x.output *
+      ((double)conv->inputs * conv->y.size * conv->x.size + 4) *
+      (double)(conv->outputs <= FLOAT_LANES ? conv->outputs : round_up(conv->outputs, 8)) / 8;
+  const Transform *y, *x;
+  for (int i = 0; (y = winograd_transform(conv->y.size, i)); i++)
+    for (int j = 0; (x = winograd_transform(conv->x.size, j)); j++) {
+      double cycles = estimate(conv, y, x);
+      if (cycles >= best) continue;
+      best = cycles;
+      conv->y.transform = y;
+      conv->x.transform = x;
+    }
+  if (!conv->x.transform) return false;
+
+  conv->y.tiles = count_tiles(&conv->y, conv->y.transform);
+  conv->x.tiles = count_tiles(&conv->x, conv->x.transform);
+  conv->tiles = (size_t)interleaved_images(conv) * conv->y.tiles * conv->x.tiles;
+  size_t column_blocks = divide_up(conv->outputs, MOST_BLOCK_COLUMNS);
+  conv->block_columns = round_up(divide_up(conv->outputs, column_blocks), PANEL_COLUMNS);
+  size_t tile_bytes = point_count(conv) * (conv->inputs + conv->block_columns) * sizeof(float);
+  size_t most = MIN(MAX(BLOCK_BYTES / tile_bytes, LEAST_BLOCK_TILES), MOST_BLOCK_TILES - TILE_ROWS);
+  // Rounding the count of blocks down keeps a few extra tiles from costing another sweep of
+  // weights.
+  size_t blocks = MAX((conv->tiles + most / 2) / most, divide_up(conv->tiles, MOST_BLOCK_TILES));
+  conv->block_tiles = MIN(round_up(divide_up(conv->tiles, blocks), TILE_ROWS), conv->tiles);
+  conv->items =
+      divide_up(conv->tiles, conv->block_tiles) * divide_up(conv->outputs, conv->block_columns);
+  conv->item_cycles = best / (double)conv->items;
+  conv->weight_bytes =
+      point_count(conv) * panel_count(conv->outputs) * conv->inputs * PANEL_ROW_BYTES;
+  conv->scratch_bytes = (uintptr_t)lay_out(conv, NULL).end;
+  return true;
+}
+
+void winograd_transform_weights(const Winograd *conv, const Panels *floats, float *output) {
+  size_t cells = (size_t)(conv->y.size * conv->x.size), cell_floats = conv->inputs * PANEL_COLUMNS;
+  for (int point = 0; point < (int)point_count(conv); point++) {
+    float factors[MOST_POINTS * MOST_POINTS];
+    size_t offsets[MOST_POINTS * MOST_POINTS], count = 0;
+    for (int cell = 0; cell < (int)cells; cell++) {
+      int points = conv->x.transform->points;
+      factors[count] =
+          (float)(winograd_filter_factor(conv->y.transform, point / points, cell / conv->x.size) *
+                  winograd_filter_factor(conv->x.transform, point % points, cell % conv->x.size));
+      offsets[count] = (size_t)cell * cell_floats;
+      count += factors[count] != 0;
+    }
+    for (size_t panel = 0; panel < panel_count(conv->outputs); panel++) {
+      const float *filter = (const float *)floats->data + panel * cells * cell_floats;
+      for (size_t at = 0; at < cell_floats; at += PANEL_COLUMNS, output += PANEL_COLUMNS) {
+        v128_t sums[2] = {wasm_f32x4_splat(0), wasm_f32x4_splat(0)};
+        for (size_t i = 0; i < count; i++)
+          EACH_HALF sums[half] = multiply_add(wasm_v128_load(filter + offsets[i] + at + half * 4),
+                                              wasm_v128_load32_splat(&factors[i]), sums[half]);
+        EACH_HALF wasm_v128_store(output + half * 4, sums[half]);
+      }
+    }
+  }
+}
+
+// Consecutive tiles of one row of one interleaved image.
+typedef struct Stretch {
+  size_t image, tiles, within_block;
+  int32_t y, x; // Of its first output.
+} Stretch;
+
+static Stretch stretch_at(const Winograd *conv, size_t tile, size_t block_begin, size_t block_end) {
+  size_t column = tile % conv->x.tiles, row = tile / conv->x.tiles, image = row / conv->y.tiles;
+  size_t x_phase = image % (size_t)conv->x.dilation, rest = image / (size_t)conv->x.dilation;
+  return (Stretch){
+      .image = rest / (size_t)conv->y.dilation,
+      .tiles = MIN(conv->x.tiles - column, block_end - tile),
+      .within_block = tile - block_begin,
+      .y = (int32_t)(rest % (size_t)conv->y.dilation) +
+           (int32_t)(row % conv->y.tiles) * conv->y.transform->outputs * conv->y.dilation,
+      .x = (int32_t)x_phase + (int32_t)column * conv->x.transform->outputs * conv->x.dilation};
+}
+
+// How many of start, start + step... are below `limit`, up to `most`.
+static size_t count_below(int32_t start, int32_t step, int32_t limit, size_t most) {
+  return start < limit ? MIN((size_t)(limit - start - 1) / (size_t)step + 1, most) : 0;
+}
+
+// Down the columns of the whole stretch, and then along each line, tile by tile.
+static void transform_inputs(const Winograd *conv, const Workspace *space, const Stretch *stretch) {
+  const Transform *x = conv->x.transform, *y = conv->y.transform;
+  size_t pixel = space->input_bytes,
+         width = (stretch->tiles - 1) * (size_t)x->outputs + (size_t)x->points;
+  int32_t left = stretch->x - conv->x.pad;
+  size_t before = count_below(left, conv->x.dilation, 0, width);
+  size_t inside = count_below(left, conv->x.dilation, conv->x.input, width) - before;
+  Lines lines = {.groups = inside,
+                 .floats = pixel / sizeof(float),
+                 .input_step = conv->input_stride * (size_t)conv->x.dilation,
+                 .output_step = pixel};
+  for (int i = 0; i < y->points; i++) {
+    char *line = space->lines + (size_t)i * space->line_pitch;
+    fill_run(line, wasm_f32x4_splat(0), before * pixel);
+    fill_run(line + (before + inside) * pixel, wasm_f32x4_splat(0),
+             (width - before - inside) * pixel);
+    lines.outputs[i] = line + before * pixel;
+    int32_t row = stretch->y - conv->y.pad + i * conv->y.dilation;
+    size_t first = (stretch->image * (size_t)conv->y.input + (size_t)row) * (size_t)conv->x.input +
+                   (size_t)(left + (int32_t)before * conv->x.dilation);
+    bool exists = row >= 0 && row < conv->y.input && inside;
+    lines.inputs[i] = exists ? conv->input + first * conv->input_stride : conv->zeros;
+  }
+  if (lines.input_step == pixel) {
+    lines.floats *= lines.groups;
+    lines.groups = 1;
+  }
+  y->forward(&lines);
+
+  lines = (Lines){.groups = stretch->tiles,
+                  .floats = pixel / sizeof(float),
+                  .input_step = (size_t)x->outputs * pixel,
+                  .output_step = pixel};
+  for (int i = 0; i < y->points; i++) {
+    for (int j = 0; j < x->points; j++) {
+      lines.inputs[j] = space->lines + (size_t)i * space->line_pitch + (size_t)j * pixel;
+      lines.outputs[j] = space->inputs + (size_t)(i * x->points + j) * space->input_pitch +
+                         stretch->within_block * pixel;
+    }
+    x->forward(&lines);
+  }
+}
+
+static void multiply(const Winograd *conv, const Workspace *space, size_t tiles, size_t column,
+                     size_t columns) {
+  const char *inputs[MOST_BLOCK_TILES];
+  for (size_t tile = 0; tile < tiles; tile++)
+    inputs[tile] = space->inputs + tile * space->input_bytes;
+  uint32_t offset = 0;
+  size_t panel_bytes = conv->inputs * PANEL_ROW_BYTES;
+  Gemm gemm = {.panels = conv->weights + column / PANEL_COLUMNS * panel_bytes,
+               .panel_bytes = panel_bytes,
+               .end = round_up(columns, PANEL_COLUMNS),
+               .run_offsets = &offset,
+               .run_count = 1,
+               .run_length = conv->inputs,
+               .finish = {.low = -__builtin_inff(),
+                          .high = __builtin_inff(),
+                          .output_stride = space->product_bytes}};
+  for (size_t point = 0; point < point_count(conv); point++) {
+    gemm_floats(&gemm, inputs, tiles,
+                (TileRows){.output = space->products + point * space->product_pitch});
+    offset += (uint32_t)space->input_pitch;
+    gemm.panels = offset_pointer(gemm.panels, panel_count(conv->outputs) * panel_bytes);
+  }
+}
+
+static void transform_outputs(const Winograd *conv, const Workspace *space, const Stretch *stretch,
+                              const Finish *finish, size_t column, size_t columns) {
+  const Transform *x = conv->x.transform, *y = conv->y.transform;
+  size_t pixel = space->product_bytes;
+  Lines lines = {.groups = stretch->tiles,
+                 .floats = pixel / sizeof(float),
+                 .input_step = pixel,
+                 .output_step = (size_t)x->outputs * pixel};
+  for (int i = 0; i < y->points; i++) {
+    for (int j = 0; j < x->points; j++) {
+      lines.inputs[j] = space->products + (size_t)(i * x->points + j) * space->product_pitch +
+                        stretch->within_block * pixel;
+      lines.outputs[j] = space->lines + (size_t)i * space->line_pitch + (size_t)j * pixel;
+    }
+    x->backward(&lines);
+  }
+
+  size_t width = count_below(stretch->x, conv->x.dilation, conv->x.output,
+                             stretch->tiles * (size_t)x->outputs);
+  size_t height = count_below(stretch->y, conv->y.dilation, conv->y.output, (size_t)y->outputs);
+  lines = (Lines){.groups = 1, .floats = width * pixel / sizeof(float)};
+  for (int i = 0; i < y->points; i++) {
+    lines.inputs[i] = space->lines + (size_t)i * space->line_pitch;
+    if (i < y->outputs) lines.outputs[i] = space->results + (size_t)i * space->line_pitch;
+  }
+  y->backward(&lines);
+
+  for (size_t i = 0; i < height && width; i++) {
+    size_t row =
+        stretch->image * (size_t)conv->y.output + (size_t)stretch->y + i * (size_t)conv->y.dilation;
+    size_t first = row * (size_t)conv->x.output + (size_t)stretch->x;
+    TileRows at = {.output = conv->output + first * conv->output_stride + column * sizeof(float)};
+    if (finish->residual_columns)
+      at.residual = conv->residual + first * conv->residual_stride + column * sizeof(float);
+    finish_rows(finish, lines.outputs[i], pixel, width, at, 0, columns);
+    epilogue_activate(&conv->epilogue, at.output, finish->output_stride, width, columns);
+  }
+}
+
+void winograd_run(const Winograd *conv, size_t begin, size_t end, void *scratch) {
+  Workspace space = lay_out(conv, scratch);
+  size_t column_blocks = divide_up(conv->outputs, conv->block_columns);
+  for (size_t item = begin; item < end; item++) {
+    size_t first = item / column_blocks * conv->block_tiles;
+    size_t last = MIN(first + conv->block_tiles, conv->tiles);
+    size_t column = item % column_blocks * conv->block_columns;
+    size_t columns = MIN(conv->block_columns, conv->outputs - column);
+    Stretch stretch;
+    for (size_t tile = first; tile < last && (item == begin || column == 0);
+         tile += stretch.tiles) {
+      stretch = stretch_at(conv, tile, first, last);
+      transform_inputs(conv, &space, &stretch);
+    }
+    multiply(conv, &space, last - first, column, columns);
+
+    Finish finish = {.output_stride = conv->output_stride * (size_t)conv->x.dilation,
+                     .residual_stride = conv->residual_stride * (size_t)conv->x.dilation,
+                     .residual_columns = MAX(conv->residual_columns, column) - column};
+    columns_prepare(&finish, &conv->epilogue, column, columns, NULL, 1, 0, space.columns);
+    for (size_t tile = first; tile < last; tile += stretch.tiles) {
+      stretch = stretch_at(conv, tile, first, last);
+      transform_outputs(conv, &space, &stretch, &finish, column, columns);
+    }
+  }
+}

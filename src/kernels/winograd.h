@@ -1,0 +1,38 @@
+// Float32 convolution with a stride of 1 in fewer multiplies. The output is cut into tiles; a block
+// of tiles is transformed, multiplied point by point as ordinary matrices, and transformed back,
+// all within the cache. Dilation splits the image into interleaved ones that have none.
+#pragma once
+
+#include "kernels/columns.h"
+#include "kernels/winograd_transforms.h"
+
+typedef struct WinogradAxis {
+  int32_t input, output, size, dilation, pad;
+  const Transform *transform;
+  size_t tiles; // Of each interleaved image.
+} WinogradAxis;
+
+typedef struct Winograd {
+  WinogradAxis y, x;
+  size_t images, inputs, outputs;                      // The last two count channels.
+  size_t input_stride, output_stride, residual_stride; // Bytes from pixel to pixel.
+  size_t residual_columns;
+
+  // From winograd_plan().
+  size_t tiles, block_tiles, block_columns, items;
+  double item_cycles;
+  uint64_t weight_bytes, scratch_bytes;
+
+  const char *weights; // [point][panel][input][8]
+  const char *zeros;   // As long as an input row.
+  const char *input, *residual;
+  char *output;
+  Epilogue epilogue;
+} Winograd;
+
+// Picks the transforms, and returns false if direct convolution would be as quick.
+bool winograd_plan(Winograd *conv);
+
+void winograd_transform_weights(const Winograd *conv, const Panels *floats, float *output);
+
+void winograd_run(const Winograd *conv, size_t begin, size_t end, void *scratch);
