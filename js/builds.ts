@@ -72,7 +72,7 @@ async function compileAddress(address: string | URL): Promise<WebAssembly.Module
   );
 }
 
-export async function compile(wasm: Source | WebAssembly.Module): Promise<WebAssembly.Module> {
+async function compileCached(wasm: Source | WebAssembly.Module): Promise<WebAssembly.Module> {
   if (isModule(wasm)) return wasm;
   if (!isAddress(wasm)) {
     const module = byBytes.get(wasm) ?? (await compileFile(await openSource(wasm, new Transfer())));
@@ -92,7 +92,7 @@ export async function compile(wasm: Source | WebAssembly.Module): Promise<WebAss
   }
 }
 
-export function compileSync(wasm: Source | WebAssembly.Module): WebAssembly.Module {
+function compileCachedSync(wasm: Source | WebAssembly.Module): WebAssembly.Module {
   if (isModule(wasm)) return wasm;
   let module = isAddress(wasm) ? compiledByAddress.get(String(wasm)) : byBytes.get(wasm);
   if (module) return module;
@@ -106,4 +106,21 @@ export function compileSync(wasm: Source | WebAssembly.Module): WebAssembly.Modu
   if (isAddress(wasm)) compiledByAddress.set(String(wasm), module);
   else byBytes.set(wasm, module);
   return module;
+}
+
+let latest: WebAssembly.Module | undefined;
+
+/** For work that needs the kernels but no model, which any build can do. */
+export function latestModule(): WebAssembly.Module | undefined {
+  return latest;
+}
+
+export async function compile(wasm: Source | WebAssembly.Module): Promise<WebAssembly.Module> {
+  latest = await compileCached(wasm);
+  return latest;
+}
+
+export function compileSync(wasm: Source | WebAssembly.Module): WebAssembly.Module {
+  latest = compileCachedSync(wasm);
+  return latest;
 }

@@ -14,6 +14,15 @@ import {
   valuesOf,
 } from './elements.ts';
 import { invalidInput, kindOf } from './errors.ts';
+import {
+  elementsToPicture,
+  type FromImageOptions,
+  type ImageDataLike,
+  pictureToDataUrl,
+  pictureToElements,
+  type ToImageOptions,
+} from './processing/ort-pictures.ts';
+import type { Drawable, Pixels } from './processing/pixels.ts';
 import { dequantize, type Quantization } from './quantization.ts';
 
 /** The type that an array holds when nothing else is said. */
@@ -67,6 +76,45 @@ export class Tensor<Type extends TensorType = TensorType> {
     return typeof values[0] === 'bigint'
       ? Float32Array.from(values, Number)
       : new Float32Array(values as ArrayLike<number>);
+  }
+
+  /** The same data in another shape. */
+  reshape(dims: readonly number[]): Tensor<Type> {
+    if (this.quantization?.axis !== undefined) {
+      throw invalidInput('a tensor that is quantized along an axis cannot be reshaped');
+    }
+    const tensor = new Tensor(this.type, this.data, dims);
+    if (this.quantization) tensor.quantization = this.quantization;
+    return tensor;
+  }
+
+  // The rest is for programs written against onnxruntime.
+
+  get location(): 'cpu' {
+    return 'cpu';
+  }
+
+  async getData(): Promise<DataOf[Type]> {
+    return this.data;
+  }
+
+  /** There is nothing to release: the data is an ordinary array. */
+  dispose(): void {}
+
+  static async fromImage(
+    image: Pixels | Drawable | string,
+    options: FromImageOptions = {},
+  ): Promise<Tensor<'float32'>> {
+    const { data, dims } = await pictureToElements(image, options);
+    return new Tensor('float32', data, dims);
+  }
+
+  toImageData(options: ToImageOptions = {}): ImageDataLike {
+    return elementsToPicture(this.toFloat32(), this.dims, options);
+  }
+
+  toDataURL(options?: ToImageOptions): string {
+    return pictureToDataUrl(this.toImageData(options));
   }
 }
 
