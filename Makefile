@@ -58,17 +58,21 @@ TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
 BUNDLE := node_modules/.bin/esbuild --bundle --format=esm --target=es2022 --log-level=warning \
 	--minify-syntax --minify-whitespace --line-limit=120
 
-js: dist/index.js dist/helper.js dist/worker.js
+js: dist/cli.js dist/index.js dist/helper.js dist/worker.js
 types: dist/types/index.d.ts
 
 # Each is one whole file, so that a page needs no chain of requests.
 dist/%.js: js/%.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
 	$(BUNDLE) $< --outfile=$@
 
+# The command imports the library by name, as any program does.
+dist/cli.js: js/cli/main.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
+	$(BUNDLE) $< --platform=node --packages=external --outfile=$@
+
 dist/types/index.d.ts: $(TYPESCRIPT_SOURCES) tsconfig.json | $(NODE_MODULES)
 	node_modules/.bin/tsc
 
-include scripts/run.mk scripts/lint.mk tests/native/native.mk tests/bench/bench.mk
+include scripts/run.mk scripts/lint.mk tests/native/native.mk tests/bench/bench.mk web-demo/demo.mk
 
 TESTS ?= $(wildcard tests/*.test.js tests/*/*.test.js)
 

@@ -1,0 +1,40 @@
+// What every command starts from, and ends with.
+import { loadModel, type Model, type Port } from 'lanewise';
+import type { Request } from './arguments.ts';
+import { UsageError } from './failure.ts';
+import { downloadMeter } from './terminal.ts';
+
+export interface Session {
+  request: Request;
+  model: Model;
+  loadMs: number;
+  /** Of the chosen signature. */
+  inputs: readonly Port[];
+  outputs: readonly Port[];
+  runOptions: { signature?: string };
+}
+
+export interface Report {
+  json: unknown;
+  lines: string[];
+}
+
+function choosePorts(model: Model, signature: string | undefined) {
+  if (signature === undefined) return model;
+  const chosen = model.signatures[signature];
+  if (chosen) return chosen;
+  const names = Object.keys(model.signatures).join(', ') || 'none';
+  throw new UsageError(`The model has no signature "${signature}". It has: ${names}.`);
+}
+
+export async function openSession(request: Request): Promise<Session> {
+  const { threads, signature } = request;
+  const meter = /^https?:/i.test(request.model) ? downloadMeter() : undefined;
+  const start = performance.now();
+  const model = await loadModel(request.model, { threads, onProgress: meter?.update }).finally(
+    meter?.clear,
+  );
+  const loadMs = performance.now() - start;
+  const { inputs, outputs } = choosePorts(model, signature);
+  return { request, model, loadMs, inputs, outputs, runOptions: { signature } };
+}
