@@ -1,0 +1,52 @@
+import { globSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
+import { defineConfig, type Plugin } from 'vite';
+
+const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+
+/** What a page downloads of each runtime, at most. */
+const RUNTIME_FILES = {
+  lanewise: 'node_modules/lanewise/dist/{index.js,lanewise-relaxed.wasm}',
+  onnxruntime:
+    'node_modules/onnxruntime-web/dist/{ort.wasm.bundle.min.mjs,ort-wasm-simd-threaded.wasm}',
+  litert: 'node_modules/@litertjs/core/{dist/index.js,wasm/litert_wasm_internal.*}',
+};
+
+function gzippedSize(pattern: string): number {
+  const files = globSync(pattern, { cwd: here('.') }).map((path) => readFileSync(here(path)));
+  return gzipSync(Buffer.concat(files)).length;
+}
+
+/** Sizes are measured here, because what a browser reports depends on the server's compression. */
+function downloadSizes(): Plugin {
+  const name = 'virtual:download-sizes';
+  return {
+    name,
+    resolveId: (id) => (id === name ? `\0${name}` : undefined),
+    load(id) {
+      if (id !== `\0${name}`) return undefined;
+      const sizes = Object.entries(RUNTIME_FILES).map(([runtime, files]) => [
+        runtime,
+        gzippedSize(files),
+      ]);
+      return `export default ${JSON.stringify(Object.fromEntries(sizes))}`;
+    },
+  };
+}
+
+export default defineConfig({
+  base: './',
+  plugins: [downloadSizes()],
+  // LiteRT.js does not export the files that it loads.
+  resolve: { alias: { 'litert-wasm': here('node_modules/@litertjs/core/wasm') } },
+  optimizeDeps: { exclude: ['onnxruntime-web'] },
+  server: {
+    // These two allow threads. The page works without them, on one.
+    headers: {
+      'Cross-Origin-Opener-Policy': 'same-origin',
+      'Cross-Origin-Embedder-Policy': 'require-corp',
+    },
+    fs: { allow: [here('.'), here('../dist')] },
+  },
+});
