@@ -32,6 +32,10 @@ void gemm_narrow_prepare(const Gemm *gemm, float *scratch);
 void gemm_narrow(const Gemm *gemm, const float *prepared, const char *const *inputs, size_t rows,
                  TileRows at);
 
+// Writes the sums of one row, to a whole panel. One of the strides must be at most 1.
+void gemm_unpacked(const float *row, const float *matrix, size_t depth, size_t columns,
+                   MatrixStep stride, float *sums);
+
 // Inputs are bytes, or for DOT_WIDE 16-bit numbers with each four in the order 0, 2, 1, 3.
 void gemm_integers(const Gemm *gemm, DotScheme scheme, const char *const *inputs, size_t rows,
                    TileRows at);

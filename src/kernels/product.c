@@ -19,7 +19,8 @@ static bool is_integer(const Product *product) {
 }
 
 static bool needs_expanding(const Product *product) {
-  return !is_integer(product) && (!product->weights.data || product->weights.type != LW_FLOAT32);
+  return !is_integer(product) && !product->reads_in_place &&
+         (!product->weights.data || product->weights.type != LW_FLOAT32);
 }
 
 // Room for one integer row as bytes, and again widened.
@@ -51,7 +52,7 @@ ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t c
                      (double)MAX(MIN(rows, TILE_ROWS), 2);
 
   // A block that starts inside a panel reaches into one more.
-  grid.scratch_bytes = (panels + 1) * PANEL_ROW_BYTES * (COLUMN_ARRAYS + 1);
+  grid.scratch_bytes = (panels + 1) * PANEL_COLUMNS * PRODUCT_SCRATCH_PER_COLUMN;
   size_t odd_columns = columns % PANEL_COLUMNS;
   product->has_narrow_end = !is_integer(product) && columns == product->weights.columns &&
                             odd_columns >= 1 && odd_columns <= FLOAT_LANES &&
@@ -213,6 +214,7 @@ static void prepare_integer_columns(const Product *product, Gemm *gemm, size_t f
 
 static void find_panels(const Product *product, Gemm *gemm, size_t first, float *scratch) {
   const Panels *weights = &product->weights;
+  if (product->reads_in_place) return;
   if (!needs_expanding(product)) {
     gemm->panels = weights->data + first / PANEL_COLUMNS * weights->panel_bytes;
     gemm->panel_bytes = weights->panel_bytes;
@@ -227,6 +229,16 @@ static void find_panels(const Product *product, Gemm *gemm, size_t first, float 
   gemm->panel_bytes = weights->depth * PANEL_ROW_BYTES;
 }
 
+static void multiply_in_place(const Product *product, const Gemm *gemm, const char *const *inputs,
+                              size_t count, size_t first, TileRows at, float *sums) {
+  for (size_t row = 0; row < count; row++, advance_rows(&at, &gemm->finish, 1)) {
+    gemm_unpacked((const float *)inputs[row],
+                  product->unpacked + first * product->unpacked_stride.column,
+                  product->weights.depth, gemm->end, product->unpacked_stride, sums);
+    finish_rows(&gemm->finish, (const char *)sums, 0, 1, at, 0, gemm->end);
+  }
+}
+
 void product_run(const Product *product, const Block *block, void *scratch) {
   static const uint32_t no_offset = 0;
   size_t first = block->column_begin / PANEL_COLUMNS * PANEL_COLUMNS;
@@ -238,7 +250,8 @@ void product_run(const Product *product, const Block *block, void *scratch) {
                .finish = {.output_stride = product->output_stride,
                           .residual_stride = product->residual_stride,
                           .residual_columns = MAX(product->residual_columns, first) - first}};
-  float *rest = (float *)scratch + round_up(gemm.end, PANEL_COLUMNS) * (COLUMN_ARRAYS + 1);
+  float *last_array = (float *)scratch + round_up(gemm.end, PANEL_COLUMNS) * COLUMN_ARRAYS;
+  float *rest = last_array + round_up(gemm.end, PANEL_COLUMNS);
   find_panels(product, &gemm, first, rest);
   if (is_integer(product))
     prepare_integer_columns(product, &gemm, first, scratch);
@@ -267,6 +280,8 @@ void product_run(const Product *product, const Block *block, void *scratch) {
       at.residual = product->residual + row * product->residual_stride + first * sizeof(float);
     if (is_integer(product))
       multiply_integer_rows(product, &gemm, inputs, row, count, at, (char *)rest);
+    else if (product->reads_in_place)
+      multiply_in_place(product, &gemm, inputs, count, first, at, last_array);
     else if (gemm.end)
       gemm_floats(&gemm, inputs, count, at);
     if (is_narrow) gemm_narrow(&narrow, rest, inputs, count, at);

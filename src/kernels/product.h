@@ -44,6 +44,7 @@ typedef struct Product {
   Panels weights;
   const float *unpacked;
   MatrixStep unpacked_stride;
+  bool reads_in_place; // Does not pack them: for a few rows.
 
   bool has_narrow_end; // From product_grid(): the last few columns have tiles of their own.
 
@@ -58,6 +59,9 @@ typedef struct Block {
   size_t batch; // Which of a step's products.
   size_t row_begin, row_end, column_begin, column_end;
 } Block;
+
+// All the scratch that a product of float32 panels, or one that reads in place, needs.
+enum { PRODUCT_SCRATCH_PER_COLUMN = (COLUMN_ARRAYS + 1) * sizeof(float) };
 
 void product_run(const Product *product, const Block *block, void *scratch);
 

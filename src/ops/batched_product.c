@@ -24,6 +24,20 @@ size_t stack_offset(const Stack *stack, const Shape *batches, size_t index) {
   return offset;
 }
 
+Product product_with_stack(const Stack *stack, size_t rows, size_t input_stride,
+                           size_t output_stride, const float *scale) {
+  enum { MOST_ROWS_IN_PLACE = 3 };
+  size_t depth = stack_rows(stack);
+  Panels shape = {LW_FLOAT32, stack_columns(stack), depth,
+                  checked_multiply(depth, PANEL_ROW_BYTES)};
+  Product product = plain_product(shape, input_stride, output_stride);
+  product.unpacked_stride = stack_step(stack);
+  product.reads_in_place = rows <= MOST_ROWS_IN_PLACE &&
+                           MIN(product.unpacked_stride.row, product.unpacked_stride.column) <= 1;
+  if (*scale != 1) product.epilogue.scale.values = scale;
+  return product;
+}
+
 typedef struct Batched {
   Stack a, b, output;
   Product product;
@@ -105,12 +119,10 @@ static void prepare(Step *step, const Node *node) {
     step_add_stage(step, multiply_wide, batches * rows, 4.0 * (double)columns * (double)depth);
     return;
   }
-  Product *product = &batched->product;
-  *product = plain_product((Panels){.columns = columns, .depth = depth},
-                           stack_step(&batched->a).row, stack_step(&batched->output).row);
-  product->unpacked_stride = stack_step(&batched->b);
-  if (params->scale != 1) product->epilogue.scale.values = &params->scale;
-  batched->grid = add_product_stage(step, multiply_floats, product, batches, rows, columns);
+  batched->product = product_with_stack(&batched->b, rows, stack_step(&batched->a).row,
+                                        stack_step(&batched->output).row, &params->scale);
+  batched->grid =
+      add_product_stage(step, multiply_floats, &batched->product, batches, rows, columns);
 }
 
 const Op op_batched_product = {

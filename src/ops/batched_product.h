@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/op.h"
-#include "kernels/panels.h"
+#include "kernels/product.h"
 
 // Each tensor is seen through a transpose, at no cost: axis i of the stack of matrices is axis
 // order.dims[i] of the tensor. Only b's order may move the last axis.
@@ -29,6 +29,10 @@ Stack stack_of(const Tensor *tensor, const Shape *order);
 
 // Where matrix `index` starts, counting through the batch axes of `batches`.
 size_t stack_offset(const Stack *stack, const Shape *batches, size_t index);
+
+// `rows` rows times the stack's matrices, times `*scale`, which must last as long as the product.
+Product product_with_stack(const Stack *stack, size_t rows, size_t input_stride,
+                           size_t output_stride, const float *scale);
 
 static inline size_t stack_rows(const Stack *stack) {
   return (size_t)stack->shape.dims[stack->shape.rank - 2];

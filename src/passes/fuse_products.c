@@ -1,9 +1,10 @@
 #include <math.h>
 
 #include "graph/constant.h"
-#include "ops/batched_product.h"
+#include "ops/attention_product.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
+#include "ops/reduction.h"
 #include "passes/passes.h"
 
 // If `node` multiplies or divides a tensor by one constant, returns that tensor and the factor.
@@ -70,6 +71,44 @@ static void absorb_user(Graph *graph, Node *node) {
   node_replace(graph, node, product->op, &params, product->inputs, product->input_count);
 }
 
+static bool is_in_order(const Shape *order) {
+  Shape plain = order_of_axes(order->rank);
+  return shape_equal(order, &plain);
+}
+
+// The product behind `scores`, which may have had a mask added.
+static const Node *masked_product(const Tensor *scores, Tensor **mask) {
+  const Node *add = sole_use_of(scores, &op_elementwise);
+  if (!add) return sole_use_of(scores, &op_batched_product);
+  for (int i = 0; i < 2 && ((const ElementwiseParams *)add->params)->function == FN_ADD; i++) {
+    *mask = add->inputs[1 - i];
+    const Node *product = sole_use_of(add->inputs[i], &op_batched_product);
+    if (product && shape_equal(&add->inputs[i]->shape, &scores->shape) &&
+        shape_last(&(*mask)->shape) == shape_last(&scores->shape))
+      return product;
+  }
+  return NULL;
+}
+
+static void join_attention(Graph *graph, Node *node) {
+  const BatchedProductParams *mix = node->params;
+  const Tensor *weights = node->inputs[0];
+  const Node *softmax = sole_use_of(weights, &op_softmax);
+  if (!softmax || !is_in_order(&mix->a_order) || weights->type != LW_FLOAT32) return;
+  const SoftmaxParams *params = softmax->params;
+  int rank = weights->shape.rank;
+  Tensor *mask = NULL;
+  const Node *product = masked_product(softmax->inputs[0], &mask);
+  if (!product || params->logarithm || resolve_axis(params->axis, rank) != rank - 1) return;
+  AttentionProductParams attention = {*(const BatchedProductParams *)product->params, *mix};
+  if (!is_in_order(&attention.scores.output_order)) return;
+  graph_insert_before(graph, node);
+  if (mask) mask = emit_with_rank(graph, mask, rank);
+  graph->cursor = NULL;
+  node_replace(graph, node, &op_attention_product, &attention,
+               TENSORS(product->inputs[0], product->inputs[1], node->inputs[1], mask));
+}
+
 void fuse_products(Graph *graph) {
   for (Node *node = graph->first; node; node = node->next) {
     if (node->op != &op_batched_product) {
@@ -79,4 +118,6 @@ void fuse_products(Graph *graph) {
     for (int index = 0; index < 2; index++)
       while (absorb_into_input(graph, node, index)) continue;
   }
+  for (Node *node = graph->first; node; node = node->next)
+    if (node->op == &op_batched_product) join_attention(graph, node);
 }
