@@ -172,7 +172,7 @@ void import_tflite(Program *program, File *file, Arena *temporary) {
   Importer importer = {program, &program->graph, file, temporary};
   Failure failure;
   if (attempt(&failure, read_model, &importer)) return;
-  const Origin *origin = program->graph.origin;
-  if (origin) failure_append(&failure, " (in node \"%s\", %s)", origin->name, origin->op);
+  if (program->graph.origin)
+    failure_describe_node(&failure, &(Node){.origin = program->graph.origin});
   fail(failure.status, "%s", failure.message);
 }

@@ -39,6 +39,30 @@ static OperatorRow read_row(Importer *importer, const FlatTable *code) {
   return custom_row(name);
 }
 
+// An operator can have several codes, one for each version.
+static void list_once(Importer *importer, Failure *list, bool *is_listed, const char *name) {
+  failure_append(list, "%s %s", list->message[0] ? "," : "", name);
+  importer_spend(importer, (uint64_t)importer->row_count);
+  for (int i = 0; i < importer->row_count; i++)
+    is_listed[i] |= strcmp(importer->rows[i].name, name) == 0;
+}
+
+static void refuse_missing_operators(Importer *importer) {
+  bool *is_listed = arena_array(importer->temporary, bool, importer->row_count);
+  Failure *list = arena_new(importer->temporary, Failure);
+  for (int index = 0; index < importer->subgraph_tables.count; index++) {
+    const FlatVector *operators = &subgraph_at(importer, index)->operators;
+    for (int i = 0; i < operators->count; i++) {
+      FlatTable table = flat_table_at(operators, i);
+      const OperatorRow *row = operator_row(importer, &table);
+      if (!row->translate && !is_listed[row - importer->rows] &&
+          !custom_find(importer->program, "", row->name, ANY_TYPE))
+        list_once(importer, list, is_listed, row->name);
+    }
+  }
+  if (list->message[0]) fail_unsupported("unsupported operators:%s", list->message);
+}
+
 void resolve_operators(Importer *importer, const FlatVector *codes) {
   importer->row_count = codes->count;
   importer->rows = arena_array(importer->temporary, OperatorRow, codes->count);
@@ -46,21 +70,7 @@ void resolve_operators(Importer *importer, const FlatVector *codes) {
     FlatTable code = flat_table_at(codes, i);
     importer->rows[i] = read_row(importer, &code);
   }
-
-  bool *is_seen = arena_array(importer->temporary, bool, codes->count);
-  Failure *missing = arena_new(importer->temporary, Failure);
-  for (int index = 0; index < importer->subgraph_tables.count; index++) {
-    const FlatVector *operators = &subgraph_at(importer, index)->operators;
-    for (int i = 0; i < operators->count; i++) {
-      FlatTable table = flat_table_at(operators, i);
-      const OperatorRow *row = operator_row(importer, &table);
-      if (row->translate || is_seen[row - importer->rows]) continue;
-      is_seen[row - importer->rows] = true;
-      if (!custom_find(importer->program, "", row->name, ANY_TYPE))
-        failure_append(missing, "%s %s", missing->message[0] ? "," : "", row->name);
-    }
-  }
-  if (missing->message[0]) fail_unsupported("unsupported operators:%s", missing->message);
+  refuse_missing_operators(importer);
 }
 
 static Value **read_values(Importer *importer, Subgraph *subgraph, const FlatVector *indices,
