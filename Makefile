@@ -18,7 +18,8 @@ WASM_FLAGS := $(COMMON_FLAGS) -msimd128 -matomics -mbulk-memory -mnontrapping-fp
 KERNEL_FLAGS := -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops
 
 LINK_FLAGS := -O2 --no-entry -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB \
-	-sINITIAL_MEMORY=512KB -sSTACK_SIZE=128KB -sABORTING_MALLOC=0 -sFILESYSTEM=0 -lexports.js
+	-sINITIAL_MEMORY=512KB -sSTACK_SIZE=128KB -sABORTING_MALLOC=0 -sFILESYSTEM=0 -lexports.js \
+	--js-library wasm/imports.js
 
 objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 COLD_OBJECTS := $(call objects,cold,$(COLD_SOURCES))
