@@ -57,7 +57,7 @@ $(MODULES): dist/%.wasm: $(COLD_OBJECTS)
 TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
 # Names are kept, for stack traces that people can read.
 BUNDLE := node_modules/.bin/esbuild --bundle --format=esm --target=es2022 --log-level=warning \
-	--minify-syntax --minify-whitespace --line-limit=120
+	--minify-syntax --minify-whitespace
 
 js: dist/cli.js dist/index.js dist/helper.js dist/worker.js
 types: dist/types/index.d.ts
