@@ -28,7 +28,7 @@ RELAXED_OBJECTS := $(call objects,relaxed,$(KERNEL_SOURCES))
 
 MODULES := $(foreach name,simd simd-threads relaxed relaxed-threads,dist/lanewise-$(name).wasm)
 
-.PHONY: all js types test test-git-install clean
+.PHONY: all js types custom test test-git-install clean
 all: $(MODULES) js types
 
 build/cold/%.o: %.c | $(TOOLS)
@@ -43,16 +43,24 @@ build/relaxed/%.o: %.c | $(TOOLS)
 	@mkdir -p $(@D)
 	$(EMCC) $(WASM_FLAGS) $(KERNEL_FLAGS) -mrelaxed-simd -c $< -o $@
 
-dist/lanewise-simd.wasm dist/lanewise-simd-threads.wasm: $(PLAIN_OBJECTS)
-dist/lanewise-relaxed.wasm dist/lanewise-relaxed-threads.wasm: $(RELAXED_OBJECTS)
-dist/%-threads.wasm: LINK_FLAGS += -sSHARED_MEMORY -Wl,--export=has_shared_memory
-dist/lanewise-relaxed%: LINK_FLAGS += -Wl,--export=has_relaxed_simd
+# `make custom OPERATORS=file.c` links a user's operators into modules of their own.
+CUSTOM_FOLDER := build/custom
+CUSTOM_MODULES := $(MODULES:dist/%=$(CUSTOM_FOLDER)/%)
+custom: $(CUSTOM_MODULES)
+$(CUSTOM_MODULES): $(OPERATORS)
+$(CUSTOM_MODULES): LINK_FLAGS += -Isrc -msimd128 -matomics -mbulk-memory
+
+ALL_MODULES := $(MODULES) $(CUSTOM_MODULES)
+$(filter %-simd.wasm %-simd-threads.wasm,$(ALL_MODULES)): $(PLAIN_OBJECTS)
+$(filter %-relaxed.wasm %-relaxed-threads.wasm,$(ALL_MODULES)): $(RELAXED_OBJECTS)
+%-threads.wasm: LINK_FLAGS += -sSHARED_MEMORY -Wl,--export=has_shared_memory
+%-relaxed.wasm: LINK_FLAGS += -Wl,--export=has_relaxed_simd
+%-relaxed-threads.wasm: LINK_FLAGS += -Wl,--export=has_relaxed_simd
 
 # Only the .wasm is kept: js/ instantiates it without Emscripten's glue.
-$(MODULES): dist/%.wasm: $(COLD_OBJECTS)
-	@mkdir -p dist
-	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o build/$*.mjs
-	mv build/$*.wasm $@
+$(ALL_MODULES): $(COLD_OBJECTS)
+	@mkdir -p $(@D)
+	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o $(@:.wasm=.mjs) && rm $(@:.wasm=.mjs)
 
 TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
 # Names are kept, for stack traces that people can read.
