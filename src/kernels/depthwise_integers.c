@@ -80,7 +80,7 @@ ALWAYS_INLINE void interleave(const Rows *shared, int count, v128_t flip, size_t
 
 static void interleave_columns(const Depthwise *conv, const Rows *rows, size_t columns,
                                char *output) {
-  v128_t flip = wasm_u8x16_splat((uint8_t)dot_flip(conv->scheme, conv->input_type == LW_INT8));
+  v128_t flip = wasm_i8x16_splat((int8_t)dot_flip(conv->scheme, conv->input_type == LW_INT8));
   if (!RELAXED_SIMD || conv->scheme == DOT_WIDE)
     interleave(rows, 2, flip, columns, output);
   else if (conv->y.size <= 3)

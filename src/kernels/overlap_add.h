@@ -2,6 +2,7 @@
 // whole window of outputs, and the windows are added up where they overlap.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -98,7 +98,7 @@ static void gather_bytes(const Product *product, const char **inputs, size_t cou
                          char *staged) {
   size_t run_count = product->run_count, run_length = product->weights.depth / run_count;
   size_t pitch = staged_row_bytes(product);
-  v128_t mask = wasm_u8x16_splat((uint8_t)flip);
+  v128_t mask = wasm_i8x16_splat((int8_t)flip);
   for (size_t run = 0; run < run_count; run++) {
     size_t offset = product->run_offsets ? product->run_offsets[run] : 0;
     for (size_t i = 0; i < run_length; i += VECTOR_BYTES) {
@@ -112,7 +112,7 @@ static void gather_bytes(const Product *product, const char **inputs, size_t cou
 
 static void widen_bytes(const Product *product, const char **inputs, size_t count, unsigned flip,
                         char *staged) {
-  v128_t mask = wasm_u8x16_splat((uint8_t)flip), low_bytes = wasm_u16x8_splat(0xff);
+  v128_t mask = wasm_i8x16_splat((int8_t)flip), low_bytes = wasm_i16x8_splat(0xff);
   for (size_t row = 0, depth = product->weights.depth; row < count; row++) {
     const char *source = inputs[row];
     inputs[row] = staged;
@@ -130,11 +130,11 @@ static void sum_rows(const Product *product, const char *const *inputs, size_t c
                      int32_t *sums) {
   size_t depth = product->weights.depth, last = (depth - 1) / VECTOR_BYTES * VECTOR_BYTES;
   bool is_signed = product->scheme == DOT_SIGNED;
-  v128_t to_unsigned = wasm_u8x16_splat((uint8_t)(flip ^ (is_signed ? 0x80 : 0)));
+  v128_t to_unsigned = wasm_i8x16_splat((int8_t)(flip ^ (is_signed ? 0x80 : 0)));
   v128_t tail =
-      wasm_u8x16_lt(wasm_u8x16_const(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
-                    wasm_u8x16_splat((uint8_t)(depth - last)));
-  v128_t excess = wasm_u32x4_splat(is_signed ? 128 * (uint32_t)depth : 0);
+      wasm_u8x16_lt(wasm_i8x16_const(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+                    wasm_i8x16_splat((int8_t)(depth - last)));
+  v128_t excess = wasm_i32x4_splat(is_signed ? (int32_t)(128 * depth) : 0);
   for (size_t row = 0; row < count; row += 4) {
     v128_t partial[4];
     UNROLL for (size_t i = 0; i < 4; i++) {
