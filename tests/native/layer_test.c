@@ -351,11 +351,12 @@ TEST(winograd_convolutions) {
   for (int turn = 0; turn < 40; turn++) {
     Shape input;
     Window window = random_window(&input, PICK(1, 2, 2), PICK(3, 3, 3, 5, 7), 1, 20);
+ input.dims[input.rank - 1] += input.rank == 2 ? 60 : 8;
     if (one_in(5)) window.axes[random_int(0, 1)].size = 1;
     bool is_wide = turn % 10 == 0 && window.axes[1].size <= 3;
-    shape_append(&input, random_int(15, 21));
+    shape_append(&input, random_int(23, 29));
     const char *routine =
-        check_layer(window, input, 1, is_wide ? 133 : random_int(13, 25), LW_FLOAT32, LW_FLOAT32);
+        check_layer(window, input, 1, is_wide ? 133 : random_int(21, 33), LW_FLOAT32, LW_FLOAT32);
     transformed += strstr(routine, "Winograd") != NULL;
   }
   CHECK(transformed >= 15);
