@@ -1,0 +1,86 @@
+// Each test has a process of its own, so that its resident size means something.
+import assert from 'node:assert/strict';
+import { open, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { writeOnnx } from '../support/onnx-writer.js';
+import { inOwnProcess, temporaryFolder } from './support.js';
+
+const MEGABYTE = 2 ** 20;
+
+/** Compares the lowest sizes of the second and last quarters, since garbage comes and goes. */
+function assertFlat(sizes) {
+  const quarter = sizes.length / 4;
+  const growth =
+    Math.min(...sizes.slice(-quarter)) - Math.min(...sizes.slice(quarter, 2 * quarter));
+  assert.ok(growth < 30 * MEGABYTE, `the process grew by ${growth / MEGABYTE} MB`);
+}
+
+test('memory is flat over 100,000 runs and 10,000 changes of shape', async () => {
+  const { sizes, totals } = await inOwnProcess(async ({ loadModel, sumAndDifference }) => {
+    const model = await loadModel(sumAndDifference);
+    const values = new Float32Array(1000);
+    const [sizes, totals] = [[], []];
+    for (let run = 0; run < 100_000; run++) {
+      const a = values.subarray(Math.floor(run / 10) % values.length);
+      await model.run({ a, b: a });
+      if (run % 1000) continue;
+      sizes.push(process.memoryUsage.rss());
+      totals.push(model.memory.total);
+    }
+    return { sizes, totals };
+  });
+  assertFlat(sizes);
+  assert.equal(totals.at(-1), totals[20]);
+});
+
+test('memory is flat over 1,000 loads and disposals', async () => {
+  const sizes = await inOwnProcess(async ({ loadModel, rotations, rowsOf }) => {
+    const [bytes, x, y] = [rotations(1), rowsOf(1024), rowsOf(1024)];
+    const sizes = [];
+    for (let load = 0; load < 1000; load++) {
+      const model = await loadModel(bytes);
+      await model.run(x, { outputs: { y } });
+      model.dispose();
+      sizes.push(process.memoryUsage.rss());
+    }
+    return sizes;
+  });
+  assertFlat(sizes);
+});
+
+const skip = !process.env.LANEWISE_LARGE && 'it takes 3 GB of memory: set LANEWISE_LARGE=1';
+
+test('a model with 3 GB of external weights loads and runs', { skip }, async (t) => {
+  const folder = await temporaryFolder(t);
+  const [tables, rows, columns] = [12, 2 ** 16, 1024];
+  const length = rows * columns * 4;
+  const names = Array.from({ length: tables }, (_, i) => `table${i}`);
+  const bytes = writeOnnx({
+    nodes: names.map((name) => ({ op: 'Gather', inputs: [name, 'row'], outputs: [`${name}_row`] })),
+    weights: names.map((name, i) => ({
+      name,
+      dims: [rows, columns],
+      external: { location: 'weights.bin', offset: i * length, length },
+    })),
+    inputs: [{ name: 'row', type: 'int32', dims: [] }],
+    outputs: names.map((name) => ({ name: `${name}_row`, dims: [columns] })),
+  });
+  await writeFile(join(folder, 'model.onnx'), bytes);
+  // The file is sparse: each table is zeros but for its last element.
+  const file = await open(join(folder, 'weights.bin'), 'w');
+  for (let i = 1; i <= tables; i++) await file.write(Float32Array.of(i), 0, 4, i * length - 4);
+  await file.close();
+
+  const script = async ({ loadModel }, path) => {
+    const model = await loadModel(path);
+    const last = Object.values(await model.run(-1)).map(({ data }) => data.at(-1));
+    return { last, total: model.memory.total };
+  };
+  const { last, total } = await inOwnProcess(script, { argument: join(folder, 'model.onnx') });
+  assert.deepEqual(
+    last,
+    names.map((_, i) => i + 1),
+  );
+  assert.ok(total > tables * length && total < 1.1 * tables * length);
+});
