@@ -2,6 +2,10 @@
 #include "ops/linear.h"
 
 #include "import/onnx/call.h"
+#include "ops/determinant.h"
+#include "ops/einsum.h"
+#include "ops/patches.h"
+#include "ops/reshaping.h"
 
 Tensor *convolve(Call *call, const Op *op, Tensor *const *inputs, int input_count) {
   require(int_attribute(call, "group", 1) > 0, "the number of groups must be positive");
@@ -38,6 +42,17 @@ static Tensor *transposed_convolution(Call *call) {
   return to_channels_first(graph, y);
 }
 
+static Tensor *deformable_convolution(Call *call) {
+  enum { X, FILTER, OFFSETS, BIAS, MASK };
+  Graph *graph = call->graph;
+  Tensor **inputs = call->inputs;
+  ignore_attributes(call, "group offset_group"); // The shapes say the same.
+  Window window = read_window(call);
+  Tensor *y = emit(graph, &op_deformable_conv, &window, inputs[X], inputs[FILTER], inputs[OFFSETS],
+                   inputs[MASK]);
+  return inputs[BIAS] ? emit_add(graph, y, emit_along_axis(graph, inputs[BIAS], y, 1)) : y;
+}
+
 static Tensor *matrix_product(Call *call) {
   if (call->variant == IN_INTEGERS) return apply(call, &op_matmul_integer, &(MatMulParams){0});
   return emit_matmul(call->graph, call->inputs[0], call->inputs[1], false);
@@ -62,10 +77,25 @@ static Tensor *fused_matrix_product(Call *call) {
   return gemm(call);
 }
 
+static Tensor *einsum(Call *call) {
+  const char *equation = required_attribute(call, "equation", ATTRIBUTE_STRING)->strings[0];
+  return emit_einsum(call->graph, equation, call->inputs, call->input_count);
+}
+
+static Tensor *determinant(Call *call) {
+  Graph *graph = call->graph;
+  Tensor *x = call->inputs[0];
+  return emit_cast_like(graph, emit(graph, &op_determinant, NULL, emit_cast(graph, x, LW_FLOAT64)),
+                        x);
+}
+
 const OperatorRow onnx_linear_rows[] = {
     {"Conv", convolution, 2, 3, IN_REALS},
     {"ConvInteger", convolution, 2, 4, IN_INTEGERS},
     {"ConvTranspose", transposed_convolution, 2, 3},
+    {"DeformConv", deformable_convolution, 3, 5},
+    {"Det", determinant, 1, 1},
+    {"Einsum", einsum, 1, ANY_COUNT},
     {"Gemm", gemm, 2, 3},
     {"MatMul", matrix_product, 2, 2, IN_REALS},
     {"MatMulInteger", matrix_product, 2, 4, IN_INTEGERS},

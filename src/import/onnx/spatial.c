@@ -3,6 +3,7 @@
 
 #include "import/onnx/call.h"
 #include "ops/indexing.h"
+#include "ops/patches.h"
 #include "ops/reduction.h"
 #include "ops/reshaping.h"
 
@@ -225,8 +226,19 @@ static Tensor *roi_align(Call *call) {
   return apply_channels_last(call, &op_roi_align, &params);
 }
 
+static Tensor *affine_grid(Call *call) {
+  return apply(call, &op_affine_grid, &(AffineGridParams){flag_attribute(call, "align_corners")});
+}
+
+static Tensor *columns_to_image(Call *call) {
+  Window window = read_window(call);
+  return apply(call, &op_fold_patches, &window);
+}
+
 const OperatorRow onnx_spatial_rows[] = {
+    {"AffineGrid", affine_grid, 2, 2},
     {"AveragePool", average_pool, 1, 1},
+    {"Col2Im", columns_to_image, 3, 3},
     {"GlobalAveragePool", global_pool, 1, 1, REDUCE_MEAN},
     {"GlobalLpPool", lp_pool, 1, 1, GLOBAL},
     {"GlobalMaxPool", global_pool, 1, 1, REDUCE_MAXIMUM},
