@@ -1,6 +1,6 @@
 #include "kernels/columns.h"
 
-#include <math.h>
+#include "kernels/vector_math.h"
 
 static v128_t load_columns(PerColumn source, size_t column, float absent) {
   if (!source.values) return wasm_f32x4_splat(absent);
@@ -22,22 +22,41 @@ static int32_t stored_bound(const Epilogue *epilogue, float bound) {
   return (int32_t)MIN(MAX(stored, lowest), lowest + 255);
 }
 
+// A bias that was stored as a whole number of the sum's steps goes back to being one. The result is
+// then rounded just as other runtimes round it, where the least difference would grow, layer by
+// layer, to the size of the quantization noise. Returns those numbers, and clears their biases.
+static v128_t take_whole_biases(v128_t *biases, v128_t steps) {
+  v128_t ratio = wasm_f32x4_div(*biases, steps), whole = wasm_f32x4_nearest(ratio);
+  v128_t size = wasm_f32x4_abs(whole);
+  v128_t is_whole = wasm_v128_and(wasm_f32x4_lt(size, LANES(0x1p24f)),
+                                  wasm_f32x4_le(wasm_f32x4_abs(wasm_f32x4_sub(ratio, whole)),
+                                                wasm_f32x4_mul(size, LANES(0x1p-21f))));
+  *biases = wasm_v128_andnot(*biases, is_whole);
+  return wasm_v128_and(wasm_i32x4_trunc_sat_f32x4(whole), is_whole);
+}
+
 static void prepare_integers(Finish *finish, const Epilogue *epilogue, size_t first, size_t count,
-                             const Panels *weights, float input_scale, int32_t input_zero_point,
-                             float *scratch) {
+                             const IntegerSums *sums, float *scratch) {
+  const Panels *weights = sums->weights;
   bool is_quantized = type_is_8_bit_integer(epilogue->output_type);
-  v128_t to_output = wasm_f32x4_splat(is_quantized ? 1 / epilogue->output_scale : 1);
-  v128_t from_input = wasm_f32x4_mul(wasm_f32x4_splat(input_scale), to_output);
-  v128_t minus_zero_point = wasm_i32x4_splat(-input_zero_point);
+  v128_t output_scale = wasm_f32x4_splat(epilogue->output_scale);
+  v128_t input_scale = wasm_f32x4_splat(sums->input_scale);
+  v128_t minus_zero_point = wasm_i32x4_splat(-sums->input_zero_point);
   float *scales = scratch, *biases = scratch + count, *offsets = scratch + 2 * count;
   for (size_t i = 0; i < count; i += FLOAT_LANES) {
-    v128_t scale = wasm_f32x4_mul(wasm_v128_load(weights->scales + first + i),
-                                  load_columns(epilogue->scale, first + i, 1));
-    wasm_v128_store(scales + i, wasm_f32x4_mul(scale, from_input));
-    wasm_v128_store(biases + i,
-                    wasm_f32x4_mul(load_columns(epilogue->bias, first + i, 0), to_output));
-    wasm_v128_store(offsets + i,
-                    wasm_i32x4_mul(wasm_v128_load(weights->sums + first + i), minus_zero_point));
+    v128_t scale =
+        wasm_f32x4_mul(wasm_f32x4_mul(wasm_v128_load(weights->scales + first + i), input_scale),
+                       load_columns(epilogue->scale, first + i, 1));
+    v128_t bias = load_columns(epilogue->bias, first + i, 0);
+    v128_t offset = wasm_i32x4_mul(wasm_v128_load(weights->sums + first + i), minus_zero_point);
+    if (is_quantized) {
+      if (!sums->varies_by_row) offset = wasm_i32x4_add(offset, take_whole_biases(&bias, scale));
+      scale = wasm_f32x4_div(scale, output_scale);
+      bias = wasm_f32x4_div(bias, output_scale);
+    }
+    wasm_v128_store(scales + i, scale);
+    wasm_v128_store(biases + i, bias);
+    wasm_v128_store(offsets + i, offset);
   }
   finish->scales = scales;
   finish->biases = biases;
@@ -48,17 +67,15 @@ static void prepare_integers(Finish *finish, const Epilogue *epilogue, size_t fi
 }
 
 void columns_prepare(Finish *finish, const Epilogue *epilogue, size_t first, size_t count,
-                     const Panels *integer_weights, float input_scale, int32_t input_zero_point,
-                     float *scratch) {
+                     const IntegerSums *integers, float *scratch) {
   count = round_up(count, PANEL_COLUMNS);
   finish->type = epilogue->output_type;
   finish->low = epilogue->low;
   finish->high = epilogue->high;
   if (epilogue->slope.values)
     finish->slopes = spread(epilogue->slope, first, count, scratch + 3 * count);
-  if (integer_weights) {
-    prepare_integers(finish, epilogue, first, count, integer_weights, input_scale, input_zero_point,
-                     scratch);
+  if (integers) {
+    prepare_integers(finish, epilogue, first, count, integers, scratch);
     return;
   }
   if (epilogue->scale.values) finish->scales = spread(epilogue->scale, first, count, scratch);

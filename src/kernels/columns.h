@@ -26,11 +26,18 @@ typedef struct Epilogue {
 // The four arrays that columns_prepare() may fill, each of `columns` rounded up to a panel.
 enum { COLUMN_ARRAYS = 4 };
 
-// Fills in `finish` for `count` columns from `first`, the start of a panel. For integer sums,
-// `integer_weights` gives the weights' scales, and the input's scale and zero point apply too.
+// What integer sums mean.
+typedef struct IntegerSums {
+  const Panels *weights;
+  float input_scale;
+  int32_t input_zero_point;
+  bool varies_by_row; // The input's real scale and zero point come with each row.
+} IntegerSums;
+
+// Fills in `finish` for `count` columns from `first`, the start of a panel. `integers` is NULL for
+// float sums.
 void columns_prepare(Finish *finish, const Epilogue *epilogue, size_t first, size_t count,
-                     const Panels *integer_weights, float input_scale, int32_t input_zero_point,
-                     float *scratch);
+                     const IntegerSums *integers, float *scratch);
 
 // Applies the activation, if any, to a block of float32 output.
 void epilogue_activate(const Epilogue *epilogue, char *output, size_t stride, size_t rows,

@@ -214,9 +214,9 @@ static void run(const Depthwise *conv, size_t begin, size_t end, void *scratch) 
     if (sample != prepared) {
       int32_t zero_point = input_zero_point(quantization, conv->input_type, sample);
       zero_points = wasm_i8x16_splat((int8_t)zero_point);
-      columns_prepare(&finish, &conv->epilogue, 0, conv->channels, &conv->weights,
-                      input_scale(quantization, sample),
-                      zero_point + dot_shift(conv->scheme, conv->input_type == LW_INT8), scratch);
+      IntegerSums sums = {&conv->weights, input_scale(quantization, sample),
+                          zero_point + dot_shift(conv->scheme, conv->input_type == LW_INT8)};
+      columns_prepare(&finish, &conv->epilogue, 0, conv->channels, &sums, scratch);
       prepared = sample;
     }
     run_span(conv, &span, &finish, (const char *)&zero_points,

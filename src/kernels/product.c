@@ -198,9 +198,9 @@ static void prepare_integer_columns(const Product *product, Gemm *gemm, size_t f
   Finish *finish = &gemm->finish;
   bool by_row = quantization->rows_per_sample;
   size_t count = round_up(gemm->end, PANEL_COLUMNS);
-  columns_prepare(finish, &product->epilogue, first, count, weights,
-                  by_row ? 1 : input_scale(quantization, 0), by_row ? 0 : zero_point_of(product, 0),
-                  scratch);
+  IntegerSums sums = {weights, by_row ? 1 : input_scale(quantization, 0),
+                      by_row ? 0 : zero_point_of(product, 0), by_row};
+  columns_prepare(finish, &product->epilogue, first, count, &sums, scratch);
   if (weights->zero_points) {
     int32_t *terms = (int32_t *)scratch + COLUMN_ARRAYS * count;
     for (size_t i = 0; i < count; i += FLOAT_LANES)
@@ -256,7 +256,7 @@ void product_run(const Product *product, const Block *block, void *scratch) {
   if (is_integer(product))
     prepare_integer_columns(product, &gemm, first, scratch);
   else
-    columns_prepare(&gemm.finish, &product->epilogue, first, gemm.end, NULL, 1, 0, scratch);
+    columns_prepare(&gemm.finish, &product->epilogue, first, gemm.end, NULL, scratch);
 
   Gemm narrow = gemm;
   bool is_narrow = product->has_narrow_end && block->column_end == product->weights.columns;

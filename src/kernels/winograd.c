@@ -278,7 +278,7 @@ void winograd_run(const Winograd *conv, size_t begin, size_t end, void *scratch)
     Finish finish = {.output_stride = conv->output_stride * (size_t)conv->x.dilation,
                      .residual_stride = conv->residual_stride * (size_t)conv->x.dilation,
                      .residual_columns = MAX(conv->residual_columns, column) - column};
-    columns_prepare(&finish, &conv->epilogue, column, columns, NULL, 1, 0, space.columns);
+    columns_prepare(&finish, &conv->epilogue, column, columns, NULL, space.columns);
     for (size_t tile = first; tile < last; tile += stretch.tiles) {
       stretch = stretch_at(conv, tile, first, last);
       transform_outputs(conv, &space, &stretch, &finish, column, columns);

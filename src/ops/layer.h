@@ -45,8 +45,8 @@ typedef struct LayerParams {
 
 extern const Op op_layer;
 
-// The longest sum of products of 9-bit numbers that is sure to fit in 32 bits.
-enum { MOST_EXACT_DEPTH = INT32_MAX / (255 * 255) };
+// The longest sum of products of 9-bit numbers that fits in 32 bits with a bias of 25.
+enum { MOST_EXACT_DEPTH = 32767 };
 
 // With no window and nothing fused.
 LayerParams layer_params(size_t outputs, size_t depth);
