@@ -70,6 +70,22 @@ static bool has_scale_for_each_sample(const Node *dequantize, const Tensor *x) {
          (!zero_point || tensor_count(zero_point) == count);
 }
 
+// When one layer writes bytes for another alone, they can have the sign that its dot takes.
+static void match_signedness(Graph *graph, Node *node) {
+  Tensor *x = node->inputs[LAYER_X];
+  const Tensor *zero_point = node->inputs[LAYER_X_ZERO_POINT];
+  const Node *writer = sole_use_of(x, &op_layer);
+  int shift = dot_shift(dot_scheme(), x->type == LW_INT8);
+  if (!writer || !shift || !zero_point || !zero_point->is_constant || tensor_count(zero_point) != 1)
+    return;
+  LayerParams *params = writer->params;
+  params->output_type = x->type = x->type == LW_INT8 ? LW_UINT8 : LW_INT8;
+  params->output_zero_point += shift;
+  uint8_t shifted = (uint8_t)(constant_int_at(zero_point, 0) + shift);
+  node_set_input(graph, node, LAYER_X_ZERO_POINT,
+                 constant_new(graph, x->type, (Shape){0}, &shifted));
+}
+
 static void absorb_dequantize(Graph *graph, Node *node) {
   enum { MOST_REARRANGEMENTS = 4 };
   LayerParams *layer = node->params;
@@ -93,6 +109,7 @@ static void absorb_dequantize(Graph *graph, Node *node) {
   node_set_input(graph, node, LAYER_X_ZERO_POINT, zero_point);
   node_set_input(graph, node, LAYER_X, rearrange_integers(graph, x));
   absorb_padding(graph, node);
+  match_signedness(graph, node);
 }
 
 // ---- After a layer ----
