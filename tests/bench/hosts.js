@@ -30,7 +30,6 @@ async function startBrowser(name, { url, baseline, flags, verbose }) {
     title: `${name} ${browser.version()}`,
     entries: {
       lanewise: '/project/dist/index.js',
-      lanewiseOrt: '/project/dist/ort.js',
       baseline: baseline && '/baseline/index.js',
       ort: `${PEERS}/onnxruntime-web/dist/ort.wasm.min.mjs`,
       liteRt: `${PEERS}/@litertjs/core/dist/index.js`,
@@ -57,7 +56,6 @@ function startNode(name, { baseline, flags }) {
     // LiteRT.js does not run in Node.
     entries: {
       lanewise: moduleAt(ROOT, 'dist/index.js'),
-      lanewiseOrt: moduleAt(ROOT, 'dist/ort.js'),
       baseline: baseline && moduleAt(baseline, 'index.js'),
       ort: 'onnxruntime-web',
     },

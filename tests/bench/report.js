@@ -43,7 +43,7 @@ const speedUp = (result, other = peerOf(result)) => result.times[other] / result
 
 /** The least time in which a step's multiplies could be done. */
 function limitOf({ op, flops }, limits) {
-  return flops / limits[/integer|quant|int8/i.test(op) ? 'integer' : 'float'] / limits.threads;
+  return flops / limits[op.includes('int8') ? 'integer' : 'float'] / limits.threads;
 }
 
 // ---- Comparisons ----

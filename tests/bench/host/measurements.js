@@ -17,12 +17,19 @@ function timeRuns(sessions, feeds, settings) {
   );
 }
 
-async function profileSteps(model, feeds, rounds) {
+// A step may be shorter than a tick of the clock, so its time is a mean, over the faster runs.
+async function profileSteps(model, feeds, milliseconds) {
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
   const profiles = [];
-  while (profiles.length < rounds) profiles.push(await model.profile(feeds));
-  return profiles[0].map((step, i) => ({
+  const end = performance.now() + milliseconds;
+  do {
+    const steps = await model.profile(feeds);
+    profiles.push({ steps, ms: sum(steps.map(({ ms }) => ms)) });
+  } while (performance.now() < end);
+  const faster = profiles.sort((a, b) => a.ms - b.ms).slice(0, Math.ceil(profiles.length / 2));
+  return faster[0].steps.map((step, i) => ({
     ...step,
-    ms: median(profiles.map((profile) => profile[i].ms)),
+    ms: sum(faster.map(({ steps }) => steps[i].ms)) / faster.length,
   }));
 }
 
@@ -31,8 +38,8 @@ export function measureModel(settings, testCase) {
     const times = await timeRuns(sessions, feeds, settings);
     const model = sessions.lanewise?.model;
     if (!model) return { times };
-    const rounds = settings.profile ? 2 * settings.effort.turns + 1 : 1;
-    return { times, steps: await profileSteps(model, feeds, rounds) };
+    const profilingMs = settings.profile ? settings.effort.turns * settings.effort.turnMs : 0;
+    return { times, steps: await profileSteps(model, feeds, profilingMs) };
   });
 }
 
@@ -73,7 +80,7 @@ export function measureInterfaces(settings, testCase) {
     },
     run: lanewise,
     'worker: true': (bytes) => lanewise(bytes, { worker: true }),
-    'lanewise/ort': (bytes) => loadOrtSession(settings.entries.lanewiseOrt, bytes, settings),
+    'lanewise/ort': (bytes) => loadOrtSession(settings.entries.lanewise, bytes, settings),
     ...(peer && { 'onnxruntime-web': peer }),
   };
   return holdContest(testCase, entrants, async (sessions, feeds) => ({
