@@ -63,9 +63,10 @@ $(ALL_MODULES): $(COLD_OBJECTS)
 	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o $(@:.wasm=.mjs) && rm $(@:.wasm=.mjs)
 
 TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
-# Names are kept, for stack traces that people can read.
+# Names are kept, for stack traces that people can read. The footer is for tools, such as publint,
+# that tell a module by the space round `export`.
 BUNDLE := node_modules/.bin/esbuild --bundle --format=esm --target=es2022 --log-level=warning \
-	--minify-syntax --minify-whitespace
+	--minify-syntax --minify-whitespace --footer:js='export {};'
 
 js: dist/cli.js dist/index.js dist/helper.js dist/worker.js
 types: dist/types/index.d.ts

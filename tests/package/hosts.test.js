@@ -25,6 +25,8 @@ const EVERY_WAY = [
   { threads: 2 },
   { threads: 1, worker: true },
   { threads: 2, worker: true },
+  { threads: 1, relaxedSimd: false },
+  { threads: 2, relaxedSimd: false },
 ];
 
 let project;
