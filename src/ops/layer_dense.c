@@ -1,6 +1,7 @@
 // Runs a layer as one matrix product for each group. A window's rows are read where they lie in
 // the input, or in a padded copy of it.
 #include "kernels/border.h"
+#include "kernels/sparse.h"
 #include "ops/layer.h"
 #include "ops/products.h"
 
@@ -10,6 +11,7 @@ typedef struct Dense {
   size_t group_input_bytes, group_outputs;
   bool is_padded;
   Border border;
+  const SparseWeight *sparse;
 } Dense;
 
 static void pad_input(const Work *work, size_t begin, size_t end) {
@@ -21,16 +23,23 @@ static void pad_input(const Work *work, size_t begin, size_t end) {
               fills ? fills : &zero, fills && quantization.rows_per_sample, begin, end);
 }
 
-static void multiply(const Work *work, size_t begin, size_t end) {
+static Product bound_product(const Work *work) {
   const Dense *dense = work->state;
   const Node *node = work->node;
   const Tensor *residual = optional_input(node, LAYER_RESIDUAL);
-  const char *input = dense->is_padded ? work->scratch : node->inputs[LAYER_X]->data;
   Product product = dense->product;
+  product.input = dense->is_padded ? work->scratch : node->inputs[LAYER_X]->data;
   product.output = node->outputs[0]->data;
   product.residual = residual ? residual->data : NULL;
   product.epilogue = layer_epilogue(node);
   if (product.input_type != LW_FLOAT32) product.quantization = layer_input_quantization(node);
+  return product;
+}
+
+static void multiply(const Work *work, size_t begin, size_t end) {
+  const Dense *dense = work->state;
+  Product product = bound_product(work);
+  const char *input = product.input;
   while (begin < end) {
     Block block = product_next_block(&dense->grid, &begin, end);
     product.input = input + block.batch * dense->group_input_bytes;
@@ -38,6 +47,41 @@ static void multiply(const Work *work, size_t begin, size_t end) {
     block.column_end += block.batch * dense->group_outputs;
     product_run(&product, &block, work->thread_scratch);
   }
+}
+
+static void multiply_sparse(const Work *work, size_t begin, size_t end) {
+  const Dense *dense = work->state;
+  Product product = bound_product(work);
+  size_t rows = shape_rows(&work->node->outputs[0]->shape);
+  sparse_run(&product, dense->sparse, begin * SPARSE_TILE_ROWS, MIN(end * SPARSE_TILE_ROWS, rows),
+             (float *)work->thread_scratch);
+}
+
+// Returns false unless the weights are pruned enough for it to pay.
+static bool plan_sparse(Step *step, Dense *dense, Weights *weights, size_t rows) {
+  const Product *product = &dense->product;
+  const Panels *panels = &product->weights;
+  size_t all = panels->columns * panels->depth, tiles = divide_up(rows, SPARSE_TILE_ROWS);
+  if (product->input_type != LW_FLOAT32 || panels->type != LW_FLOAT32 || !weights->arena ||
+      product->run_count > 1 || product->rows.counts[0] ||
+      dense->group_outputs != panels->columns || rows < SPARSE_TILE_ROWS)
+    return false;
+  if (!weights->non_zeros) weights->non_zeros = sparse_count(panels, all / 2);
+  double tile_cycles = 5.0 * (double)weights->non_zeros + 12.0 * (double)panels->depth +
+                       36.0 * (double)panels->columns;
+  if (weights->non_zeros > all / 2 ||
+      tile_cycles * (double)tiles > 0.9 * (double)rows * (double)all / 8)
+    return false;
+
+  void *sparse;
+  size_t entries = weights->non_zeros + round_up(panels->columns, PANEL_COLUMNS);
+  if (weights_derive(weights, DERIVED_SPARSE, entries * sizeof(SparseWeight), &sparse))
+    sparse_compress(panels, sparse);
+  dense->sparse = sparse;
+  step_request_thread_scratch(step, checked_size(sparse_scratch_bytes(panels)), 1);
+  step_add_stage(step, multiply_sparse, tiles, tile_cycles);
+  step->routine = "Conv sparse";
+  return true;
 }
 
 static void plan_padding(Step *step, Dense *dense, const WindowGeometry *geometry, size_t images) {
@@ -133,8 +177,9 @@ void prepare_dense(Step *step, const Node *node, Weights *weights) {
     product->residual_columns = (size_t)shape_last(&residual->shape);
   }
   if (params->window_rank) plan_window(step, dense, node);
-  dense->grid = add_product_stage(step, multiply, product, groups, shape_rows(&output->shape),
-                                  dense->group_outputs);
+  size_t rows = shape_rows(&output->shape);
+  if (plan_sparse(step, dense, weights, rows)) return;
+  dense->grid = add_product_stage(step, multiply, product, groups, rows, dense->group_outputs);
   static const char *const routines[2][2] = {{"MatMul", "Conv"}, {"MatMul int8", "Conv int8"}};
   step->routine = routines[params->takes_integers][params->window_rank > 0];
 }

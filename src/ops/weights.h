@@ -40,6 +40,7 @@ typedef struct Weights {
 
   Arena *arena; // For derived forms. NULL if the weights change from run to run.
   struct DerivedWeights *derived;
+  size_t non_zeros; // 0 until counted. A count above half of all is not exact.
 } Weights;
 
 // For pack. Looks behind a dequantize, a cast from half precision and a matrix's transpose for a
@@ -65,7 +66,7 @@ Weights *weights_prepare(Step *step, const WeightSource *source);
 // Returns true if the zeroed `*data` is new and has to be filled in.
 bool weights_derive(Weights *weights, int kind, size_t bytes, void **data);
 
-enum { DERIVED_FLOATS, DERIVED_TRANSFORMED };
+enum { DERIVED_FLOATS, DERIVED_SPARSE, DERIVED_TRANSFORMED };
 
 // The panels to multiply float32 inputs by: small narrow weights are widened once.
 Panels weights_for_floats(Weights *weights);

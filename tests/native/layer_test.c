@@ -256,6 +256,15 @@ static void check_output(const Case *test) {
 }
 
 // Returns the name of the routine that ran.
+static const char *finish_case(Case *test) {
+  choose_epilogue(test);
+  run_layer(test);
+  check_output(test);
+  arena_clear(&test->arena);
+  release_buffers();
+  return test->routine;
+}
+
 static const char *check_layer(Window window, Shape input, int32_t groups, int32_t outputs,
                                Type input_type, Type weight_type) {
   const WindowAxis *x = &window.axes[MAX(input.rank - 3, 0)];
@@ -264,12 +273,7 @@ static const char *check_layer(Window window, Shape input, int32_t groups, int32
                 outputs, x->size, x->stride, x->dilation, x->pad_begin, x->pad_end);
   Case test;
   begin_case(&test, window, input, groups, outputs, input_type, weight_type);
-  choose_epilogue(&test);
-  run_layer(&test);
-  check_output(&test);
-  arena_clear(&test.arena);
-  release_buffers();
-  return test.routine;
+  return finish_case(&test);
 }
 
 static Type random_byte_type(void) {
@@ -308,6 +312,18 @@ TEST(products_of_several_blocks_and_chunks) {
     Shape input = SHAPE(sizes[i][0], sizes[i][1]);
     check_layer(window_default(), input, 1, sizes[i][2], LW_FLOAT32, LW_FLOAT32);
     check_layer(window_default(), input, 1, sizes[i][2], random_byte_type(), random_byte_type());
+  }
+}
+
+TEST(products_with_pruned_weights) {
+  for (int turn = 0; turn < 30; turn++) {
+    Case test;
+    Shape input = SHAPE(random_int(56, 100), random_int(40, 75));
+    describe_case("%s", shape_text(&input).text);
+    begin_case(&test, window_default(), input, 1, random_int(30, 50), LW_FLOAT32, LW_FLOAT32);
+    for (size_t i = 0; i < tensor_count(test.source.values); i++)
+      if (!one_in(turn % 2 ? 8 : 60)) ((float *)test.source.values->data)[i] = 0;
+    CHECK(strstr(finish_case(&test), "sparse"));
   }
 }
 
@@ -351,7 +367,7 @@ TEST(winograd_convolutions) {
   for (int turn = 0; turn < 40; turn++) {
     Shape input;
     Window window = random_window(&input, PICK(1, 2, 2), PICK(3, 3, 3, 5, 7), 1, 20);
- input.dims[input.rank - 1] += input.rank == 2 ? 60 : 8;
+    input.dims[input.rank - 1] += input.rank == 2 ? 60 : 8;
     if (one_in(5)) window.axes[random_int(0, 1)].size = 1;
     bool is_wide = turn % 10 == 0 && window.axes[1].size <= 3;
     shape_append(&input, random_int(23, 29));
