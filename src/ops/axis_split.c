@@ -38,10 +38,9 @@ void split_add_stage(Step *step, const AxisSplit *split, StageFunction *run,
 
 bool lower_in_type(Graph *graph, Node *node, Type type, bool casts_back) {
   Tensor *x = node->inputs[0];
-  Tensor **inputs = arena_copy(graph->arena, node->inputs, (size_t)node->input_count * sizeof x);
-  inputs[0] = emit_cast(graph, x, type);
+  node->inputs[0] = emit_cast(graph, x, type);
   Tensor **outputs =
-      emit_node(graph, node->op, node->params, inputs, node->input_count, node->output_count);
+      emit_node(graph, node->op, node->params, node->inputs, node->input_count, node->output_count);
   for (int i = 0; i < node->output_count; i++) node->outputs[i] = outputs[i];
   if (casts_back) node->outputs[0] = emit_cast(graph, outputs[0], x->type);
   return true;

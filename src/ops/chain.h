@@ -74,10 +74,8 @@ Link *chain_quantize(Chain *chain, Link *x, Type type, float scale, int32_t zero
 
 // ---- Running (chain_plan.c) ----
 
-// Adds the stage that computes the chain's last link into `output`. It takes over the step's state:
-// earlier stages find theirs through chain_previous_state().
+// Adds the stage that computes the chain's last link into `output`.
 void chain_add_stage(Chain *chain, const Tensor *output);
-const void *chain_previous_state(const Work *work);
 
 // ---- Operators that are chains (fused_elementwise.c) ----
 
@@ -86,6 +84,10 @@ Link *append_elementwise(Chain *chain, const Node *node);
 Link *append_cast(Chain *chain, const Node *node);
 Link *append_quantize(Chain *chain, const Node *node);
 Link *append_dequantize(Chain *chain, const Node *node);
+
+// Only for a node that is not one of those by rows. It also adds the stages that measure the input.
+Link *append_normalize(Chain *chain, const Node *node);
+bool normalizes_by_rows(const Node *node);
 
 bool is_chain_node(const Node *node);
 
@@ -100,3 +102,6 @@ typedef struct FusedElementwiseParams {
   int32_t count;
 } FusedElementwiseParams;
 extern const Op op_fused_elementwise;
+
+// The same, when one of the nodes is a normalization. Its data is input 0.
+extern const Op op_fused_normalize;

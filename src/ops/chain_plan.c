@@ -32,7 +32,6 @@ typedef struct Instruction {
 
 // A slot is a pointer to one tile of elements: into a tensor, or to the buffer of the same number.
 typedef struct Plan {
-  const void *previous_state;
   Stream *streams; // The output first.
   Instruction *instructions;
   int32_t stream_count, instruction_count, axis_count;
@@ -225,9 +224,7 @@ static size_t assign_slots(Plan *plan, const Chain *chain, const uint8_t *last_r
 
 void chain_add_stage(Chain *chain, const Tensor *output) {
   Step *step = chain->step;
-  const void *previous_state = step->state;
-  Plan *plan = step_state(step, Plan);
-  plan->previous_state = previous_state;
+  Plan *plan = arena_new(step->arena, Plan);
 
   uint8_t last_readers[MAX_LINKS] = {0};
   plan->stream_count = 1;
@@ -244,8 +241,5 @@ void chain_add_stage(Chain *chain, const Tensor *output) {
   plan->buffer_bytes = round_up(elements * widest + TILE_SLACK_BYTES, CACHE_LINE_BYTES);
   plan->buffers = step_request_thread_scratch(step, slot_count, plan->buffer_bytes);
   step_add_stage(step, run_tiles, tiles, (double)(elements / 2 + 30) * plan->instruction_count);
-}
-
-const void *chain_previous_state(const Work *work) {
-  return ((const Plan *)work->state)->previous_state;
+  step->stages[step->stage_count - 1].state = plan;
 }

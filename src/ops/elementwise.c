@@ -2,6 +2,7 @@
 
 #include "graph/constant.h"
 #include "ops/chain.h"
+#include "ops/reshaping.h"
 
 // Whether `tensor` is a constant of one element, which broadcasts to `other` and leaves its shape.
 static bool is_scalar_beside(const Tensor *tensor, const Tensor *other, double *value) {
@@ -32,6 +33,8 @@ static Tensor *cheap_power(Graph *graph, Tensor *x, const Tensor *power) {
 
 static Tensor *simplify(Graph *graph, Function function, Tensor *a, Tensor *b) {
   if (function == FN_POWER) return cheap_power(graph, a, b);
+  if (function == FN_DIVIDE && a->type == LW_FLOAT32 && is_identity_beside(a, b, 1))
+    return emit_unary(graph, FN_RECIPROCAL, b);
   bool commutes = function == FN_ADD || function == FN_MULTIPLY;
   if (!commutes && function != FN_SUBTRACT && function != FN_DIVIDE) return NULL;
   double identity = function == FN_MULTIPLY || function == FN_DIVIDE;
@@ -39,10 +42,36 @@ static Tensor *simplify(Graph *graph, Function function, Tensor *a, Tensor *b) {
   return commutes && is_identity_beside(a, b, identity) ? b : NULL;
 }
 
+// What an explicit broadcast was given, or else the tensor itself.
+static Tensor *before_broadcast(Tensor *tensor) {
+  const Node *node = produced_by(tensor, &op_strided_slice);
+  if (!node) return tensor;
+  const SliceParams *slice = node->params;
+  const Shape *source = &node->inputs[0]->shape;
+  for (int axis = 0; axis < source->rank; axis++)
+    if (source->dims[axis] != 1 &&
+        (source->dims[axis] != tensor->shape.dims[axis] || slice->step[axis] != 1))
+      return tensor;
+  return node->inputs[0];
+}
+
+// Reads past broadcasts that the other operand would bring about anyway.
+static void skip_broadcasts(Node *node) {
+  for (int side = 0; side < 2; side++) {
+    Tensor *source = before_broadcast(node->inputs[side]);
+    if (source == node->inputs[side]) continue;
+    const Shape *other = &node->inputs[!side]->shape;
+    Shape with = shape_broadcast(&node->inputs[side]->shape, other);
+    Shape without = shape_broadcast(&source->shape, other);
+    if (shape_equal(&with, &without)) node->inputs[side] = source;
+  }
+}
+
 static bool lower(Graph *graph, Node *node) {
   Function function = ((const ElementwiseParams *)node->params)->function;
-  Tensor *b = optional_input(node, 1);
-  Tensor *simpler = b ? simplify(graph, function, node->inputs[0], b) : NULL;
+  if (function_arity(function) != 2 || !optional_input(node, 1)) return false;
+  skip_broadcasts(node);
+  Tensor *simpler = simplify(graph, function, node->inputs[0], node->inputs[1]);
   if (simpler) node->outputs[0] = simpler;
   return simpler;
 }

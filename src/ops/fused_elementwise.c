@@ -2,18 +2,20 @@
 #include "ops/chain.h"
 #include "ops/elementwise.h"
 #include "ops/quantize.h"
+#include "ops/reduction.h"
 
 typedef Link *Appender(Chain *chain, const Node *node);
 
 static Appender *appender_of(const Op *op) {
   if (op == &op_elementwise) return append_elementwise;
+  if (op == &op_normalize) return append_normalize;
   if (op == &op_cast) return append_cast;
   if (op == &op_quantize) return append_quantize;
   return op == &op_dequantize ? append_dequantize : NULL;
 }
 
 bool is_chain_node(const Node *node) {
-  return appender_of(node->op);
+  return node->op == &op_normalize ? !normalizes_by_rows(node) : appender_of(node->op) != NULL;
 }
 
 static void prepare_nodes(Step *step, const Node *const *nodes, int count) {
@@ -44,6 +46,15 @@ const Op op_fused_elementwise = {
     .name = "FusedElementwise",
     .params_size = sizeof(FusedElementwiseParams),
     .flags = CHAIN_FLAGS,
+    .infer = infer,
+    .prepare = prepare,
+};
+
+const Op op_fused_normalize = {
+    .name = "FusedNormalize",
+    .params_size = sizeof(FusedElementwiseParams),
+    .flags = CHAIN_FLAGS,
+    .dense_inputs = INPUT_BIT(0),
     .infer = infer,
     .prepare = prepare,
 };

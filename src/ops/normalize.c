@@ -69,6 +69,11 @@ static void infer(Node *node) {
   node->outputs[0]->shape = *shape;
 }
 
+static AxisSplit split_of(const Node *node) {
+  const NormalizeParams *params = node->params;
+  return split_at_axes(&node->inputs[DATA]->shape, params->first_axis, params->last_axis);
+}
+
 // ---- By rows ----
 
 static const float *optional_data(const Node *node, int input) {
@@ -93,10 +98,17 @@ static bool is_one_row(const Node *node, int input, size_t length) {
   return tensor_count(tensor) == length && shape_product(&tensor->shape, 0, first_axis) == 1;
 }
 
+bool normalizes_by_rows(const Node *node) {
+  AxisSplit split = split_of(node);
+  return split.inner == 1 && is_one_row(node, SCALE, split.length) &&
+         is_one_row(node, BIAS, split.length);
+}
+
 // ---- By moments ----
 
 // The offsets are of arrays in the scratch.
 typedef struct Moments {
+  const Node *node; // The step's own may be a fusion that this is part of.
   AxisSplit split;
   Shape shape; // Of the joined moments.
   size_t segment_means, segment_squares, means, factors;
@@ -107,20 +119,20 @@ static float *floats_at(const Work *work, size_t offset) {
 }
 
 static void measure_segments(const Work *work, size_t begin, size_t end) {
-  const NormalizeParams *params = work->node->params;
-  const Moments *state = chain_previous_state(work);
+  const Moments *state = work->state;
+  const NormalizeParams *params = state->node->params;
   for (size_t item = begin; item < end; item++) {
     Piece piece = split_piece(&state->split, item);
     column_moments(piece.rows, piece.columns, state->split.inner,
                    floats_at(work, state->segment_means) + piece.result,
                    floats_at(work, state->segment_squares) + piece.result,
-                   optional_data(work->node, DATA) + piece.first, params->keeps_mean);
+                   optional_data(state->node, DATA) + piece.first, params->keeps_mean);
   }
 }
 
 static void join_segments(const Work *work, size_t begin, size_t end) {
-  const NormalizeParams *params = work->node->params;
-  const Moments *state = chain_previous_state(work);
+  const Moments *state = work->state;
+  const NormalizeParams *params = state->node->params;
   const AxisSplit *split = &state->split;
   for (size_t i = begin; i < end; i++) {
     size_t first = i / split->inner * split->segments * split->inner + i % split->inner;
@@ -135,10 +147,12 @@ static Link *append_moment(Chain *chain, const Moments *state, size_t offset) {
   return chain_operand(chain, LW_FLOAT32, (Operand){NULL, &state->shape, offset});
 }
 
-static void prepare_moments(Step *step, const Node *node, AxisSplit split) {
+static const Moments *add_moment_stages(Step *step, const Node *node) {
   const NormalizeParams *params = node->params;
   Moments *state = step_state(step, Moments);
+  AxisSplit split = split_of(node);
   split_into_segments(&split, SIZE_MAX);
+  state->node = node;
   state->split = split;
   state->shape = node->inputs[DATA]->shape;
   for (int axis = params->first_axis; axis <= params->last_axis; axis++)
@@ -150,31 +164,31 @@ static void prepare_moments(Step *step, const Node *node, AxisSplit split) {
   state->factors = step_request_scratch(step, count, sizeof(float));
   split_add_stage(step, &split, measure_segments, 0.6);
   step_add_stage(step, join_segments, count, 40 + 15 * (double)split.segments);
+  return state;
+}
 
-  Chain chain;
-  chain_start(&chain, step);
-  Link *x = chain_tensor(&chain, node->inputs[DATA]);
+Link *append_normalize(Chain *chain, const Node *node) {
+  const NormalizeParams *params = node->params;
+  const Moments *state = add_moment_stages(chain->step, node);
+  Link *x = chain_tensor(chain, node->inputs[DATA]);
   if (!params->keeps_mean)
-    x = chain_binary(&chain, FN_SUBTRACT, x, append_moment(&chain, state, state->means));
-  x = chain_binary(&chain, FN_MULTIPLY, x, append_moment(&chain, state, state->factors));
+    x = chain_binary(chain, FN_SUBTRACT, x, append_moment(chain, state, state->means));
+  x = chain_binary(chain, FN_MULTIPLY, x, append_moment(chain, state, state->factors));
   if (optional_input(node, SCALE))
-    x = chain_binary(&chain, FN_MULTIPLY, x, chain_tensor(&chain, node->inputs[SCALE]));
+    x = chain_binary(chain, FN_MULTIPLY, x, chain_tensor(chain, node->inputs[SCALE]));
   if (optional_input(node, BIAS))
-    chain_binary(&chain, FN_ADD, x, chain_tensor(&chain, node->inputs[BIAS]));
-  chain_add_stage(&chain, node->outputs[0]);
+    x = chain_binary(chain, FN_ADD, x, chain_tensor(chain, node->inputs[BIAS]));
+  return x;
 }
 
 static void prepare(Step *step, const Node *node) {
-  const NormalizeParams *params = node->params;
-  AxisSplit split =
-      split_at_axes(&node->inputs[DATA]->shape, params->first_axis, params->last_axis);
-  if (split.inner == 1 && is_one_row(node, SCALE, split.length) &&
-      is_one_row(node, BIAS, split.length)) {
-    *step_state(step, AxisSplit) = split;
-    split_add_stage(step, &split, run_rows, 1);
-  } else {
-    prepare_moments(step, node, split);
+  if (!normalizes_by_rows(node)) {
+    prepare_chain(step, node);
+    return;
   }
+  AxisSplit *split = step_state(step, AxisSplit);
+  *split = split_of(node);
+  split_add_stage(step, split, run_rows, 1);
 }
 
 const Op op_normalize = {

@@ -42,7 +42,10 @@ void run_concrete_passes(Graph *graph, bool skip_rewrites) {
   graph->rewrite = NULL;
   graph_prune(graph);
   if (skip_rewrites) return;
+  recognize_activations(graph);
+  recognize_normalizations(graph);
   fuse_layers(graph);
   fuse_products(graph);
+  fuse_elementwise(graph);
   graph_verify(graph);
 }
