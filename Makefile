@@ -87,8 +87,13 @@ include scripts/run.mk scripts/lint.mk tests/native/native.mk tests/bench/bench.
 TESTS ?= $(wildcard tests/*.test.js tests/*/*.test.js)
 
 # Everything is built first, so that test files running side by side never build the same target.
-test: all python $(TEST_MODULES) $(TEST_PROGRAMS)
+test: all python $(TEST_MODULES) $(TEST_PROGRAMS) demo-files
 	node --test --test-concurrency=2 --test-reporter=spec $(TESTS)
+
+# Apart from the rest, because it installs large libraries and exports a language model.
+.PHONY: test-recipes
+test-recipes: all models $(TEST_MODULES)
+	node --test --test-reporter=spec tests/recipes/recipes.js
 
 # Apart from the rest, because it builds everything again.
 test-git-install: python $(TEST_MODULES)

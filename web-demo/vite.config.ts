@@ -40,6 +40,7 @@ export default defineConfig({
   plugins: [downloadSizes()],
   // LiteRT.js does not export the files that it loads.
   resolve: { alias: { 'litert-wasm': here('node_modules/@litertjs/core/wasm') } },
+  build: { rolldownOptions: { checks: { bundlerTimings: false } } },
   optimizeDeps: { exclude: ['onnxruntime-web'] },
   server: {
     // These two allow threads. The page works without them, on one.

@@ -1,6 +1,9 @@
-// Where the page's own models are.
+// Where the page's own models and its sample photo are.
 export { default as FACE_DETECTOR_URL } from '@mediapipe/face_detection/face_detection_short_range.tflite?url';
 export { default as SEGMENTER_URL } from '@mediapipe/selfie_segmentation/selfie_segmentation.tflite?url';
+
+// `make` copies it into public/.
+export const SAMPLE_URL = './portrait.png';
 
 export const MINILM_FOLDER = 'https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main';
 export const MINILM_URL = `${MINILM_FOLDER}/onnx/model_quantized.onnx`;

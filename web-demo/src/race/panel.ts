@@ -1,40 +1,13 @@
 import downloadSizes from 'virtual:download-sizes';
-import { loadModel, type Model, openDimensions, sampleFeeds } from 'lanewise';
-import {
-  downloadModel,
-  FACE_DETECTOR_URL,
-  MINILM_URL,
-  type ModelFiles,
-  SEGMENTER_URL,
-  type Sizes,
-} from '../models.ts';
+import { loadModel, type Model, sampleFeeds } from 'lanewise';
+import type { ModelFiles, Sizes } from '../models.ts';
 import { timeInTurns } from '../timing.ts';
 import { drawBars } from '../ui/bars.ts';
 import { create, find } from '../ui/dom.ts';
 import { formatBytes, formatNumber, formatTime } from '../ui/format.ts';
 import { Status } from '../ui/status.ts';
+import { type Course, courses } from './courses.ts';
 import type { LoadRival } from './rival.ts';
-
-interface Course {
-  label: string;
-  read(): Promise<ModelFiles>;
-  sizes?: () => Sizes;
-}
-
-const courses = new Map<string, Course>([
-  [
-    'segmenter',
-    { label: 'Selfie segmentation, against LiteRT.js', read: () => downloadModel(SEGMENTER_URL) },
-  ],
-  [
-    'detector',
-    { label: 'Face detection, against LiteRT.js', read: () => downloadModel(FACE_DETECTOR_URL) },
-  ],
-  [
-    'minilm',
-    { label: 'MiniLM (23 MB), against onnxruntime-web', read: () => downloadModel(MINILM_URL) },
-  ],
-]);
 
 const status = new Status('race-status');
 const choice = find('select', 'race-model');
@@ -64,8 +37,8 @@ function compare(ours: ArrayLike<number | bigint>[], theirs: ArrayLike<number | 
   return { difference, magnitude };
 }
 
-async function race(model: Model, files: ModelFiles, sizes: Sizes): Promise<string> {
-  const feeds = sampleFeeds(model.inputs, sizes);
+async function race(model: Model, files: ModelFiles, course: Course): Promise<string> {
+  const feeds = await course.feeds(model);
   status.show('busy', 'Loading the other runtime…');
   const rival = await (await rivalFor(files.model))(files, feeds);
   try {
@@ -111,9 +84,7 @@ async function start(course: Course): Promise<void> {
   await status.follow('Loading the model…', async () => {
     const files = await course.read();
     const model = await loadModel(files.model, { externalData: files.externalData, threads: 1 });
-    return race(model, files, course.sizes?.() ?? openDimensions(model.inputs)).finally(() =>
-      model.dispose(),
-    );
+    return race(model, files, course).finally(() => model.dispose());
   });
   startButton.disabled = false;
 }
@@ -133,7 +104,11 @@ export function startRace() {
   });
   return {
     offerVisitorsModel(name: string, files: ModelFiles, sizes: () => Sizes): void {
-      courses.set('yours', { label: `Your model: ${name}`, read: async () => files, sizes });
+      courses.set('yours', {
+        label: `Your model: ${name}`,
+        read: async () => files,
+        feeds: ({ inputs }) => sampleFeeds(inputs, sizes()),
+      });
       listCourses();
       choice.value = 'yours';
     },

@@ -1,5 +1,5 @@
 import { loadModel, type Model } from 'lanewise';
-import { download, FACE_DETECTOR_URL, SEGMENTER_URL } from '../models.ts';
+import { download, FACE_DETECTOR_URL, SAMPLE_URL, SEGMENTER_URL } from '../models.ts';
 import { median, timeInTurns } from '../timing.ts';
 import { acceptFiles, find } from '../ui/dom.ts';
 import { formatNumber } from '../ui/format.ts';
@@ -9,8 +9,6 @@ import { findFaces } from './faces.ts';
 import { findPerson } from './person.ts';
 import { capture, draw } from './stage.ts';
 
-// `make` copies it into public/.
-const SAMPLE_URL = './portrait.png';
 const SAMPLE_CREDIT = 'Eileen Collins, by NASA (public domain). Drop a photo here to try your own.';
 const FRAMES_AVERAGED = 30;
 
