@@ -15,7 +15,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
 COMMON_FLAGS := -std=c11 -Isrc $(WARNINGS) -ffp-contract=off -MMD -MP
 WASM_FLAGS := $(COMMON_FLAGS) -msimd128 -matomics -mbulk-memory -mnontrapping-fptoint
 # Loops are vectorized and unrolled by hand: the compiler's attempts only add size and spills.
-KERNEL_FLAGS := -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops
+KERNEL_FLAGS := -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -mllvm -disable-loop-idiom-all
 
 LINK_FLAGS := -O2 --no-entry -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB \
 	-sINITIAL_MEMORY=512KB -sSTACK_SIZE=128KB -sABORTING_MALLOC=0 -sFILESYSTEM=0 -lexports.js \

@@ -1,11 +1,20 @@
-// For each four channels the table has the bias, and then a vector for each cell.
+// For each four channels the table has the bias, the clamp, and then a vector for each cell.
 #include "kernels/depthwise.h"
 
-enum { TABLE_BIAS, TABLE_CELLS };
+enum { TABLE_BIAS, TABLE_LOW, TABLE_HIGH, TABLE_CELLS };
 enum { MOST_SLIDING_SIZE = 7 };
 
 static size_t table_pitch(const Depthwise *conv) {
   return (TABLE_CELLS + conv->weights.depth) * VECTOR_BYTES;
+}
+
+static int32_t divide_up_from_zero(int32_t value, int32_t divisor) {
+  return value > 0 ? (value - 1) / divisor + 1 : 0;
+}
+
+// The last block of four channels overlaps the one before it, so that it can be stored whole.
+static size_t block_start(size_t channel, size_t channels) {
+  return MIN(channel, MAX(channels, FLOAT_LANES) - FLOAT_LANES);
 }
 
 static float value_for(PerColumn source, size_t channel, float absent) {
@@ -15,8 +24,11 @@ static float value_for(PerColumn source, size_t channel, float absent) {
 static void fill_table(const Depthwise *conv, void *scratch) {
   const Epilogue *epilogue = &conv->epilogue;
   float *cells = scratch;
-  for (size_t channel = 0; channel < conv->channels; channel++) {
-    float *lane = (float *)(conv->table + channel / 4 * table_pitch(conv)) + channel % 4;
+  for (size_t i = 0; i < round_up(conv->channels, FLOAT_LANES); i++) {
+    size_t channel = MIN(block_start(i / 4 * 4, conv->channels) + i % 4, conv->channels - 1);
+    float *lane = (float *)(conv->table + i / 4 * table_pitch(conv)) + i % 4;
+    lane[TABLE_LOW * 4] = epilogue->low;
+    lane[TABLE_HIGH * 4] = epilogue->high;
     float scale = value_for(epilogue->scale, channel, 1);
     lane[TABLE_BIAS * 4] = value_for(epilogue->bias, channel, 0);
     panels_read_column(&conv->weights, channel, cells);
@@ -34,45 +46,69 @@ typedef struct Sweep {
   int32_t first_input, end_input; // Those outside are padding.
 } Sweep;
 
-// The window slides along the row with a sum in a register for each output that it touches, so
-// each input is loaded once. Four channels at a time.
-ALWAYS_INLINE void slide(const Depthwise *conv, const Sweep *sweep, int size, int stride) {
+// The window slides along the row with a sum in a register for each output that it touches, so each
+// input is loaded once.
+typedef struct Slide {
+  v128_t sums[MOST_SLIDING_SIZE];
+  v128_t held[9]; // A 3x3 window's weights fit in registers too.
+  const char *rows[MOST_SLIDING_SIZE];
+  const char *table;
+  size_t at, step;
+} Slide;
+
+// Takes in one output's worth of columns, from input `next` on, and returns that output.
+ALWAYS_INLINE v128_t advance(Slide *slide, int size, int stride, const Sweep *edges, int32_t next) {
   const int open = (size + stride - 1) / stride;
-  const size_t input_step = sweep->input_step, output_step = sweep->output_step;
-  const uint32_t valid_inputs = (uint32_t)(sweep->end_input - sweep->first_input);
-  const int32_t outputs = sweep->outputs, first_input = size - stride - (open - 1) * stride;
-  const v128_t low = wasm_f32x4_splat(conv->epilogue.low);
-  const v128_t high = wasm_f32x4_splat(conv->epilogue.high);
-  const v128_t *table = (const v128_t *)conv->table;
-  for (size_t offset = 0, bytes = conv->channels * sizeof(float); offset < bytes;
-       offset += VECTOR_BYTES, table += TABLE_CELLS + size * size) {
-    const char *rows[MOST_SLIDING_SIZE];
-    v128_t sums[MOST_SLIDING_SIZE];
-    UNROLL for (int y = 0; y < size; y++) rows[y] = sweep->rows[y];
-    UNROLL for (int i = 0; i < open; i++) sums[i] = wasm_v128_load(table + TABLE_BIAS);
-    char *output = sweep->output + offset;
-    size_t at = offset + (size_t)first_input * input_step;
-    uint32_t input = (uint32_t)(first_input - sweep->first_input);
-    for (int32_t x = 1 - open; x < outputs; x++) {
-      UNROLL for (int phase = 0; phase < stride; phase++, input++, at += input_step) {
-        if (input >= valid_inputs) continue;
-        UNROLL for (int y = 0; y < size; y++) {
-          v128_t value = wasm_v128_load(offset_pointer(rows[y], at));
-          UNROLL for (int i = 0; i < open; i++) {
-            int cell = size - stride + phase - i * stride;
-            if (cell >= 0)
-              sums[i] = multiply_add(value, wasm_v128_load(table + TABLE_CELLS + y * size + cell),
-                                     sums[i]);
-          }
-        }
+  UNROLL for (int phase = 0; phase < stride; phase++, slide->at += slide->step) {
+    if (edges && (next + phase < edges->first_input || next + phase >= edges->end_input)) continue;
+    UNROLL for (int y = 0; y < size; y++) {
+      v128_t value = wasm_v128_load(offset_pointer(slide->rows[y], slide->at));
+      UNROLL for (int i = 0; i < open; i++) {
+        int x = size - stride + phase - i * stride, cell = y * size + x;
+        if (x < 0) continue;
+        v128_t weight = size == 3 ? slide->held[cell]
+                                  : load_again(slide->table + (TABLE_CELLS + cell) * VECTOR_BYTES);
+        slide->sums[i] = multiply_add(value, weight, slide->sums[i]);
       }
-      if (x >= 0) {
-        store_up_to(output, clamp_floats(sums[0], low, high), bytes - offset);
-        output += output_step;
-      }
-      UNROLL for (int i = 1; i < open; i++) sums[i - 1] = sums[i];
-      sums[open - 1] = wasm_v128_load(table + TABLE_BIAS);
     }
+  }
+  v128_t result = slide->sums[0];
+  UNROLL for (int i = 1; i < open; i++) slide->sums[i - 1] = slide->sums[i];
+  slide->sums[open - 1] = load_again(slide->table + TABLE_BIAS);
+  return clamp_floats(result, load_again(slide->table + TABLE_LOW * VECTOR_BYTES),
+                      load_again(slide->table + TABLE_HIGH * VECTOR_BYTES));
+}
+
+ALWAYS_INLINE void slide_along(const Depthwise *conv, const Sweep *shared, int size, int stride) {
+  const Sweep sweep = *shared;
+  const int open = (size + stride - 1) / stride, lead = size - stride;
+  // Between these outputs, no new column is padding.
+  const int32_t inner_begin = divide_up_from_zero(sweep.first_input - lead, stride);
+  const int32_t inner_end = MIN(sweep.outputs, MAX(sweep.end_input - lead, 0) / stride);
+  Slide slide = {.table = conv->table, .step = sweep.input_step};
+  UNROLL for (int y = 0; y < size; y++) slide.rows[y] = sweep.rows[y];
+  for (size_t channel = 0, channels = conv->channels; channel < channels; channel += FLOAT_LANES) {
+    size_t offset = block_start(channel, channels) * sizeof(float);
+    if (size == 3)
+      UNROLL for (int cell = 0; cell < 9; cell++) slide.held[cell] =
+          wasm_v128_load(slide.table + (TABLE_CELLS + cell) * VECTOR_BYTES);
+    UNROLL for (int i = 0; i < open; i++) slide.sums[i] = wasm_v128_load(slide.table + TABLE_BIAS);
+    slide.at = offset + (size_t)(lead - (open - 1) * stride) * slide.step;
+    char *output = sweep.output + offset;
+    for (int32_t x = 1 - open; x < sweep.outputs;) {
+      if (x == inner_begin && x < inner_end) {
+        char *end = output + (size_t)(inner_end - x) * sweep.output_step;
+        do wasm_v128_store(output, advance(&slide, size, stride, NULL, 0));
+        while ((output += sweep.output_step) != end);
+        x = inner_end;
+        continue;
+      }
+      v128_t result = advance(&slide, size, stride, &sweep, x * stride + lead);
+      if (x++ < 0) continue;
+      wasm_v128_store(output, result);
+      output += sweep.output_step;
+    }
+    slide.table += (TABLE_CELLS + size * size) * VECTOR_BYTES;
   }
 }
 
@@ -80,7 +116,7 @@ typedef void Slider(const Depthwise *conv, const Sweep *sweep);
 
 #define DEFINE_SLIDER(size, stride)                                                                \
   static void slide_##size##_by_##stride(const Depthwise *conv, const Sweep *sweep) {              \
-    slide(conv, sweep, size, stride);                                                              \
+    slide_along(conv, sweep, size, stride);                                                        \
   }
 DEFINE_SLIDER(3, 1)
 DEFINE_SLIDER(3, 2)
@@ -92,13 +128,10 @@ static Slider *slider_for(const Depthwise *conv) {
   static Slider *const sliders[MOST_SLIDING_SIZE + 1][2] = {
       [3] = {slide_3_by_1, slide_3_by_2}, [5] = {slide_5_by_1, slide_5_by_2}, [7] = {slide_7_by_1}};
   const DepthwiseAxis *x = &conv->x;
-  bool slides = x->size == conv->y.size && x->size <= MOST_SLIDING_SIZE &&
+  bool slides = conv->channels >= FLOAT_LANES && x->size == conv->y.size &&
+                x->size <= MOST_SLIDING_SIZE &&
                 (x->stride == 1 || (x->stride == 2 && x->dilation == 1));
   return slides ? sliders[x->size][x->stride - 1] : NULL;
-}
-
-static int32_t divide_up_from_zero(int32_t value, int32_t divisor) {
-  return value > 0 ? (value - 1) / divisor + 1 : 0;
 }
 
 static void run_sliding(const Depthwise *conv, const DepthwiseSpan *span, Slider *slider) {
@@ -135,20 +168,24 @@ static void run_general(const Depthwise *conv, const DepthwiseSpan *span) {
     for (size_t offset = 0; offset < bytes; offset += ABREAST * VECTOR_BYTES) {
       const char *table = conv->table + offset / VECTOR_BYTES * pitch;
       v128_t sums[ABREAST];
-      UNROLL for (size_t i = 0; i < ABREAST; i++) sums[i] = wasm_v128_load(table + i * pitch);
+      size_t starts[ABREAST];
+      UNROLL for (size_t i = 0; i < ABREAST; i++) {
+        sums[i] = wasm_v128_load(table + i * pitch);
+        starts[i] =
+            block_start(offset / sizeof(float) + i * FLOAT_LANES, conv->channels) * sizeof(float);
+      }
       for (int32_t y = 0; y < conv->y.size && first < end; y++) {
         const char *input = depthwise_row(conv, span, y);
         if (!input) continue;
-        input += (size_t)(start + first * axis.dilation) * conv->input_stride + offset;
+        input += (size_t)(start + first * axis.dilation) * conv->input_stride;
         const char *weights = table + (size_t)(TABLE_CELLS + y * axis.size + first) * VECTOR_BYTES;
         for (int32_t cell = first; cell < end; cell++, input += step, weights += VECTOR_BYTES)
-          UNROLL for (size_t i = 0; i < ABREAST; i++) sums[i] =
-              multiply_add(wasm_v128_load(input + i * VECTOR_BYTES),
-                           wasm_v128_load(weights + i * pitch), sums[i]);
+          UNROLL for (size_t i = 0; i < ABREAST; i++) sums[i] = multiply_add(
+              wasm_v128_load(input + starts[i]), wasm_v128_load(weights + i * pitch), sums[i]);
       }
       char *output = span->output + (size_t)x * conv->output_stride;
-      UNROLL for (size_t i = 0, at = offset; i < ABREAST; i++, at += VECTOR_BYTES) if (at < bytes)
-          store_up_to(output + at, clamp_floats(sums[i], low, high), bytes - at);
+      UNROLL for (size_t i = 0; i < ABREAST; i++) if (offset + i * VECTOR_BYTES < bytes)
+          store_up_to(output + starts[i], clamp_floats(sums[i], low, high), bytes);
     }
   }
 }

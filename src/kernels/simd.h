@@ -35,6 +35,11 @@ ALWAYS_INLINE const char *offset_pointer(const char *pointer, size_t bytes) {
   return (const char *)((uintptr_t)pointer + bytes); // NOLINT(performance-no-int-to-ptr)
 }
 
+// An aligned load that stays where it is written. Hoisted out of its loop, it would be spilled.
+ALWAYS_INLINE v128_t load_again(const void *aligned) {
+  return *(const volatile v128_t *)aligned;
+}
+
 // a * b + c, rounded once or twice.
 ALWAYS_INLINE v128_t multiply_add(v128_t a, v128_t b, v128_t c) {
 #if RELAXED_SIMD
