@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/convert.h"
-#include "kernels/simd.h"
+#include "kernels/vector_math.h"
 
 // Where the byte that holds an element is. `bits` is the element's width.
 ALWAYS_INLINE char *locate(const Panels *panels, size_t bits, size_t column, size_t row) {
@@ -72,9 +72,13 @@ void panels_compute_sums(const Panels *panels) {
   }
 }
 
+ALWAYS_INLINE v128_t stored_at(v128_t lanes, unsigned bits, unsigned index) {
+  return wasm_i32x4_shr(wasm_i32x4_shl(lanes, 32 - bits - index * bits), 32 - bits);
+}
+
 ALWAYS_INLINE v128_t expand_lanes(v128_t lanes, unsigned bits, unsigned index, v128_t zero_point,
                                   v128_t scale) {
-  v128_t stored = wasm_i32x4_shr(wasm_i32x4_shl(lanes, 32 - bits - index * bits), 32 - bits);
+  v128_t stored = stored_at(lanes, bits, index);
   return wasm_f32x4_mul(wasm_f32x4_convert_i32x4(wasm_i32x4_sub(stored, zero_point)), scale);
 }
 
@@ -113,6 +117,53 @@ void panels_expand(const Panels *panels, size_t first, size_t count, float *outp
       expand_integers(panels, 8, column, target);
     else
       expand_integers(panels, 4, column, target);
+  }
+}
+
+// Each block's sum is scale * (sum of input * stored - zero point * sum of input).
+ALWAYS_INLINE void multiply_panel(const Panels *panels, unsigned bits, size_t panel,
+                                  const float *row, float *output) {
+  enum { CHAINS = 4 };
+  const unsigned per_lane = 32 / bits;
+  const char *lanes = panels->data + panel * panels->panel_bytes;
+  size_t index = panel * panels->block_count * PANEL_COLUMNS;
+  v128_t totals[2] = {zero_lanes(), zero_lanes()};
+  for (const float *last = row + panels->depth; row != last; index += PANEL_COLUMNS) {
+    const float *end = row + MIN(panels->block_depth, (size_t)(last - row));
+    v128_t sums[2][CHAINS], input_sum = zero_lanes();
+    UNROLL for (int i = 0; i < 2 * CHAINS; i++) sums[i / CHAINS][i % CHAINS] = zero_lanes();
+    do {
+      v128_t packed[2] = {wasm_v128_load(lanes), wasm_v128_load(lanes + VECTOR_BYTES)};
+      UNROLL for (unsigned i = 0; i < per_lane; i++) {
+        v128_t input = wasm_v128_load32_splat(row + i);
+        if (i % FLOAT_LANES == 0) input_sum = wasm_f32x4_add(input_sum, wasm_v128_load(row + i));
+        UNROLL for (int half = 0; half < 2; half++) sums[half][i % CHAINS] =
+            multiply_add(wasm_f32x4_convert_i32x4(stored_at(packed[half], bits, i)), input,
+                         sums[half][i % CHAINS]);
+      }
+      lanes += PANEL_ROW_BYTES;
+    } while ((row += per_lane) != end);
+    UNROLL for (size_t half = 0; half < 2; half++) {
+      v128_t sum = wasm_f32x4_add(wasm_f32x4_add(sums[half][0], sums[half][1]),
+                                  wasm_f32x4_add(sums[half][2], sums[half][3]));
+      if (panels->zero_points)
+        sum = wasm_f32x4_sub(sum, wasm_f32x4_mul(sum_across(input_sum),
+                                                 wasm_f32x4_convert_i32x4(
+                                                     load_zero_points(panels, index + half * 4))));
+      totals[half] =
+          multiply_add(sum, wasm_v128_load(panels->scales + index + half * 4), totals[half]);
+    }
+  }
+  UNROLL for (size_t half = 0; half < 2; half++) wasm_v128_store(output + half * 4, totals[half]);
+}
+
+void panels_multiply_row(const Panels *panels, size_t first, size_t count, const float *row,
+                         float *output) {
+  for (size_t panel = first; panel < first + count; panel++, output += PANEL_COLUMNS) {
+    if (panels->type == LW_INT8)
+      multiply_panel(panels, 8, panel, row, output);
+    else
+      multiply_panel(panels, 4, panel, row, output);
   }
 }
 

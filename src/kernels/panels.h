@@ -48,6 +48,10 @@ void panels_compute_sums(const Panels *panels);
 // Writes the real values of `count` panels as float32 panels.
 void panels_expand(const Panels *panels, size_t first, size_t count, float *output);
 
+// One float32 row times `count` integer panels whose depth is whole lanes, without expanding them.
+void panels_multiply_row(const Panels *panels, size_t first, size_t count, const float *row,
+                         float *output);
+
 // Writes the real values of one column.
 void panels_read_column(const Panels *panels, size_t column, float *output);
 

@@ -36,7 +36,10 @@ static size_t chunk_rows(const Product *product, size_t columns) {
 }
 
 ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t columns) {
-  size_t depth = product->weights.depth;
+  size_t depth = product->weights.depth, per_lane = rows_per_lane(product->weights.type);
+  if (!is_integer(product) && per_lane > 1)
+    product->reads_in_place = rows <= 2 && depth % per_lane == 0 && product->run_count == 1 &&
+                              columns == product->weights.columns;
   uint64_t panel_bytes = (uint64_t)depth * (is_integer(product) ? 8 : PANEL_ROW_BYTES);
   size_t target = rows <= TILE_ROWS ? THIN_BLOCK_WEIGHT_BYTES : BLOCK_WEIGHT_BYTES;
   size_t most_panels =
@@ -232,9 +235,13 @@ static void find_panels(const Product *product, Gemm *gemm, size_t first, float 
 static void multiply_in_place(const Product *product, const Gemm *gemm, const char *const *inputs,
                               size_t count, size_t first, TileRows at, float *sums) {
   for (size_t row = 0; row < count; row++, advance_rows(&at, &gemm->finish, 1)) {
-    gemm_unpacked((const float *)inputs[row],
-                  product->unpacked + first * product->unpacked_stride.column,
-                  product->weights.depth, gemm->end, product->unpacked_stride, sums);
+    const float *input = (const float *)inputs[row];
+    if (product->weights.data)
+      panels_multiply_row(&product->weights, first / PANEL_COLUMNS, panel_count(gemm->end), input,
+                          sums);
+    else
+      gemm_unpacked(input, product->unpacked + first * product->unpacked_stride.column,
+                    product->weights.depth, gemm->end, product->unpacked_stride, sums);
     finish_rows(&gemm->finish, (const char *)sums, 0, 1, at, 0, gemm->end);
   }
 }

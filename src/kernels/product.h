@@ -44,7 +44,7 @@ typedef struct Product {
   Panels weights;
   const float *unpacked;
   MatrixStep unpacked_stride;
-  bool reads_in_place; // Does not pack them: for a few rows.
+  bool reads_in_place; // For a few rows: the weights are neither packed nor expanded.
 
   bool has_narrow_end; // From product_grid(): the last few columns have tiles of their own.
 
