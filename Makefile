@@ -82,7 +82,7 @@ dist/cli.js: js/cli/main.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
 dist/types/index.d.ts: $(TYPESCRIPT_SOURCES) tsconfig.json | $(NODE_MODULES)
 	node_modules/.bin/tsc
 
-include scripts/run.mk scripts/lint.mk tests/native/native.mk tests/bench/bench.mk web-demo/demo.mk
+include scripts/run.mk scripts/lint.mk tests/native/native.mk tests/bench/bench.mk tests/fuzz/fuzz.mk web-demo/demo.mk
 
 TESTS ?= $(wildcard tests/*.test.js tests/*/*.test.js)
 
