@@ -5,8 +5,8 @@
 #include "base/types.h"
 #include "lanewise.h"
 
-// A valid model may well loop for ever.
-enum { MOST_SLICES = 20, SLICE_CYCLES = 100000, MOST_SIGNATURES = 3 };
+// A valid model may well loop for ever, or take long over a large input.
+enum { MOST_SLICES = 20, SLICE_CYCLES = 100000, MOST_SIGNATURES = 3, MOST_INPUT_BYTES = 1 << 16 };
 
 static bool read_bytes(void *bytes, uint64_t offset, void *destination, size_t count) {
   memcpy(destination, (const char *)bytes + offset, count);
@@ -25,8 +25,8 @@ static bool feed(lw_model *model, int32_t index, const lw_port *port, int pass) 
   for (int32_t axis = 0; axis < shape.rank; axis++)
     if (shape.dims[axis] < 0) shape.dims[axis] = 1 + pass;
   void *data = lw_model_set_input(model, index, &shape);
-  if (data) memset(data, pass, dense_bytes(port->type, &shape));
-  return data;
+  size_t bytes = dense_bytes(port->type, &shape);
+  return data && bytes <= MOST_INPUT_BYTES && memset(data, pass, bytes);
 }
 
 // Reading each output's last byte lets the sanitizer check that its shape is true.

@@ -117,6 +117,10 @@ graph.apply("FULLY_CONNECTED", [y, weights(2, 3), None], options=options("FullyC
 record("inputs that resize", graph, more_runs=[[floats(3, 7, 5, 2)], [floats(1, 1, 9, 2)]])
 
 
+unranked = alone("NEG", [x.but(shape=None)])
+record("an input of unknown rank", unranked, more_runs=[[floats(4)], [floats()]])
+
+
 def move_buffers_out(model):
     """As converters do for models over 2 GB."""
     contents = [(buffer, buffer.data.tobytes()) for buffer in model.buffers[1:]]

@@ -258,3 +258,27 @@ for name, kind in (
                 quantized=["uint8"],
                 output_range="shared",
             )
+    for type in "int8", "int16":
+        x = quantize(floats(1, 4, 6, 3), type)
+        case(
+            f"{name} {type}",
+            [x, [8, 12]],
+            Tensor(type, scale=x.scale, zero_point=x.zero_point),
+            options(kind),
+        )
+
+# Pixels that have no quantization are still rounded to the nearest.
+pixels = integers(1, 4, 6, 3, low=0, high=256, type="uint8")
+case(
+    "RESIZE_BILINEAR of plain bytes",
+    [pixels, [7, 9]],
+    "uint8",
+    options("ResizeBilinear"),
+    kernels=REFERENCE,
+)
+case(
+    "AVERAGE_POOL_2D of plain bytes",
+    [pixels],
+    "uint8",
+    window("Pool2D", VALID, filter_height=3, filter_width=3),
+)

@@ -10,6 +10,7 @@ from oracle import (
     RELU6,
     RELU_N1_TO_1,
     SIGNED,
+    alone,
     booleans,
     case,
     fitting,
@@ -28,6 +29,14 @@ def unit_range(type):
 
 def signed_unit_range(type):
     return Tensor(type, scale=1 / 128, zero_point=np.iinfo(type).min + 128)
+
+
+def against_float(name, inputs, output):
+    """LiteRT is given the operator between DEQUANTIZE and QUANTIZE."""
+    operator, spelled = name.split()[0], Graph()
+    real = spelled.apply(operator, [spelled.apply("DEQUANTIZE", [x]) for x in inputs])
+    spelled.apply("QUANTIZE", [real], output)
+    record(name, alone(operator, inputs, output), oracle_graphs=[spelled])
 
 
 # ---- One input ----
@@ -61,6 +70,11 @@ for bits in 4, 8:
 buckets = options("Bucketize", boundaries=[-1.0, 0.0, 0.5, 3.0])
 case("BUCKETIZE", [feed([[-5, -1, 0], [0.25, 3, 9]])], "int32", buckets)
 case("BUCKETIZE integers", [integers(9, low=-2, high=5)], "int32", buckets)
+
+# LiteRT's int16 kernels for these are several steps from its own float results.
+for name in "LOGISTIC", "TANH":
+    x = quantize(floats(5, 9), Tensor("int16", scale=2**-12))
+    against_float(f"{name} int16", [x], Tensor("int16", scale=2**-15))
 
 # ---- Two inputs and more ----
 
@@ -111,16 +125,9 @@ case("SELECT", [booleans(3, 4), floats(3, 4), floats(3, 4)], **shared)
 case("SELECT rows", [feed([True, False, True]), floats(3, 2, 3), floats(3, 2, 3)])
 case("SELECT_V2", [booleans(4), floats(3, 1), floats(2, 1, 4)], **shared)
 
-# LiteRT has no quantized ADD_N, so it is given the same sum between DEQUANTIZE and QUANTIZE.
+# LiteRT has no quantized ADD_N.
 parts = [quantize(floats(3, 7), "int8") for _ in range(3)]
-total = fitting("int8", np.array([-6, 6]))
-spelled = Graph()
-spelled.apply(
-    "QUANTIZE", [spelled.apply("ADD_N", [spelled.apply("DEQUANTIZE", [x]) for x in parts])], total
-)
-direct = Graph()
-direct.apply("ADD_N", parts, total)
-record("ADD_N int8", direct, oracle_graphs=[spelled])
+against_float("ADD_N int8", parts, fitting("int8", np.array([-6, 6])))
 
 # ---- Conversions ----
 
@@ -160,7 +167,7 @@ for name in "MEAN SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN".split():
             f"{name} over {axes}",
             [floats(2, 3, 2, 5), axes],
             options=options("Reducer", keep_dims=keep_dims),
-            quantized=() if name == "REDUCE_PROD" else EIGHT_BIT,
+            quantized=() if name == "REDUCE_PROD" else ALL,
             output_range=output_range,
         )
     case(f"{name} int32", [integers(3, 4), 1], "int32", options("Reducer"))
@@ -208,6 +215,13 @@ case(
     "LOCAL_RESPONSE_NORMALIZATION",
     [floats(1, 2, 3, 9)],
     options=options("LocalResponseNormalization", radius=2, bias=1.5, alpha=0.3, beta=0.7),
+)
+
+case(
+    "SOFTMAX int16",
+    [quantize(floats(3, 11), "int16")],
+    Tensor("int16", scale=2**-15),
+    options("Softmax", beta=1),
 )
 
 # ---- Random numbers ----

@@ -149,20 +149,41 @@ for time_major in False, True:
         auxiliary = [sequence(time_major), *(weights(UNITS, FEATURES) for _ in range(8))]
         stateful(f"{name} auxiliary", [*both, *auxiliary], "float32", merged)
 
-parameters, _, norms = lstm()
-x, hidden = quantize(sequence(False), "int8"), fitting("int8", np.array([-1, 1]))
-matrices = [symmetric(matrix) for matrix in parameters[:8]]
-biases = [
-    integer_bias(bias, x.scale * matrix.scale) for bias, matrix in zip(parameters[11:15], matrices)
-]
-states = [state(BATCH, UNITS, like=hidden), state(BATCH, UNITS, like=Tensor("int16", scale=2**-12))]
-stateful(
-    "UNIDIRECTIONAL_SEQUENCE_LSTM int8",
-    [x, *matrices, None, None, None, *biases, None, None, *states, *norms],
-    hidden,
-    plain,
-    intermediates=[*(Tensor("float32", (0,)) for _ in range(4)), hidden.but(shape=(0,))],
-)
+
+def integer_lstm(**features):
+    """int8 input, weights and output, with an int16 cell state."""
+    parameters, (state_before, cell_before), norms = lstm(**features)
+    x, hidden = quantize(sequence(False), "int8"), fitting("int8", np.array([-1, 1]))
+    output = fitting("int8", np.array([-3, 3])) if features.get("projected") else hidden
+    matrices = [matrix and symmetric(matrix) for matrix in parameters[:8]]
+    peepholes, norms = (
+        [v and symmetric(v, type="int16") for v in vectors] for vectors in (parameters[8:11], norms)
+    )
+    biases = [
+        bias and integer_bias(bias, norm.scale / 1024 if norm else x.scale * matrix.scale)
+        for bias, matrix, norm in zip(parameters[11:15], matrices, norms)
+    ]
+    projection = parameters[15] and symmetric(parameters[15])
+    projection_bias = projection and integer_bias(parameters[16], hidden.scale * projection.scale)
+    states = [
+        state(*state_before.shape, like=output),
+        state(*cell_before.shape, like=Tensor("int16", scale=2**-12)),
+    ]
+    stateful(
+        " ".join(["UNIDIRECTIONAL_SEQUENCE_LSTM int8", *features]),
+        [x, *matrices, *peepholes, *biases, projection, projection_bias, *states, *norms],
+        output,
+        plain,
+        intermediates=[
+            *(Tensor("int16", (0,), scale=2**-12) for _ in range(4)),
+            hidden.but(shape=(0,)),
+        ],
+    )
+
+
+integer_lstm()
+integer_lstm(coupled=True, peepholes=True)
+integer_lstm(normalized=True, projected=True)
 
 # ---- SVDF ----
 

@@ -86,3 +86,10 @@ graph = alone(
 record(
     "STABLEHLO_CASE", graph, *branches, more_runs=[[feed([index]), x] for index in (0, 2, -1, 7)]
 )
+
+pair = [booleans(9), booleans(9)]
+record(
+    "STABLEHLO_OR",
+    alone("STABLEHLO_OR", pair, "bool"),
+    oracle_graphs=[alone("LOGICAL_OR", pair, "bool")],
+)

@@ -93,6 +93,8 @@ struct Importer {
   OperatorRow *rows; // For each of the file's operator codes.
   int32_t row_count;
 
+  bool states_ranks; // Older files cannot tell a scalar from a tensor of unknown rank.
+
   Resource **resources;
   int32_t resource_count;
 

@@ -158,7 +158,7 @@ void tflite_fully_connected(Operation *operation) {
   const FlatTable *options = &operation->options;
   if (flat_byte(options, WEIGHTS_FORMAT)) fail_unsupported("shuffled weights are not supported");
   const Value *input = input_value(operation, X), *weights = input_value(operation, WEIGHTS);
-  require(weights->shape.rank == 2, "the weights must be a matrix");
+  require(weights->producer || weights->shape.rank == 2, "the weights must be a matrix");
   bool keeps_dims = flat_byte(options, KEEP_DIMS);
   bool flattens = !keeps_dims || is_dynamic_range(operation, X, WEIGHTS);
 

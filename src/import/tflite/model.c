@@ -44,6 +44,8 @@ static lw_port describe_port(Importer *importer, const Value *value, const char 
     port.type = LW_FLOAT32;
     shape_append(&port.shape, 2);
   }
+  if (port.shape.rank == 0 && importer->states_ranks && !flat_byte(&value->table, TENSOR_HAS_RANK))
+    port.shape.rank = -1;
   port.quantization = describe_quantization(importer, value);
   return port;
 }

@@ -64,8 +64,9 @@ static Shape read_axis_list(const FlatTable *options, int slot) {
 
 static Tensor *new_shape(const Operation *operation) {
   enum { NEW_SHAPE };
-  if (has_operand(operation, 1) && operation->inputs[1]->shape.rank == 1)
-    return operand(operation, 1);
+  // Old files may have a constant of another rank here, and the shape in their options.
+  Tensor *given = optional_operand(operation, 1);
+  if (given && (!given->is_constant || given->shape.rank == 1)) return given;
   if (!operation->options.file)
     return constant_dims(operation->graph, &output_value(operation, 0)->shape);
   Shape shape = read_axis_list(&operation->options, NEW_SHAPE);

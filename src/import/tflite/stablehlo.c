@@ -23,7 +23,29 @@ typedef struct Combiner {
   ScatterMode mode;
 } Combiner;
 
-// NULL for a subgraph without operators, which keeps the new element.
+// Whether a list of tensor indices is the subgraph's two inputs, in either order.
+static bool names_both_inputs(const Subgraph *subgraph, const FlatVector *list) {
+  int64_t a = flat_int_at(&subgraph->inputs, 0), b = flat_int_at(&subgraph->inputs, 1);
+  int64_t first = flat_int_at(list, 0), second = flat_int_at(list, 1);
+  return (first == a && second == b) || (first == b && second == a);
+}
+
+// The function of a subgraph that is one plain operator on its two inputs; otherwise
+// FUNCTION_COUNT.
+static Function sole_function(Importer *importer, const Subgraph *body) {
+  enum { ACTIVATION };
+  if (body->operators.count != 1) return FUNCTION_COUNT;
+  FlatTable table = flat_table_at(&body->operators, 0),
+            options = flat_table(&table, OPERATOR_OPTIONS);
+  FlatVector inputs = flat_vector(&table, OPERATOR_INPUTS, FLAT_WORD);
+  const OperatorRow *row = operator_row(importer, &table);
+  bool is_plain =
+      row->translate == tflite_binary ||
+      (row->translate == tflite_arithmetic && flat_byte(&options, ACTIVATION) == FUSED_NONE);
+  return is_plain && names_both_inputs(body, &inputs) ? row->variant : FUNCTION_COUNT;
+}
+
+// NULL for a subgraph that just returns the new element.
 static const Combiner *combiner_option(const Operation *operation, int slot) {
   static const Combiner combiners[] = {
       {FN_ADD, REDUCE_SUM, SCATTER_ADD},
@@ -34,14 +56,12 @@ static const Combiner *combiner_option(const Operation *operation, int slot) {
       {FN_OR, REDUCE_MAXIMUM, SCATTER_MAXIMUM},
   };
   const Subgraph *body = subgraph_option(operation, slot);
-  if (body->operators.count == 0) return NULL;
-  FlatTable table = flat_table_at(&body->operators, 0);
-  const OperatorRow *row = operator_row(operation->importer, &table);
-  bool is_binary = row->translate == tflite_binary || row->translate == tflite_arithmetic;
+  if (flat_int_at(&body->outputs, 0) == flat_int_at(&body->inputs, 1)) return NULL;
+  Function function = sole_function(operation->importer, body);
   // The last two are for booleans alone.
   size_t count = COUNT_OF(combiners) - (input_value(operation, 0)->type == LW_BOOL ? 0 : 2);
-  for (size_t i = 0; i < count && is_binary && body->operators.count == 1; i++)
-    if (combiners[i].function == row->variant) return &combiners[i];
+  for (size_t i = 0; i < count; i++)
+    if (combiners[i].function == function) return &combiners[i];
   fail_unsupported("elements can be combined only by a sum, product, minimum or maximum");
 }
 

@@ -182,6 +182,7 @@ Value *value_at(Importer *importer, Subgraph *subgraph, int64_t index) {
   if (value->is_resource) return value;
   FlatVector dims = flat_vector(&value->table, TENSOR_SHAPE, FLAT_WORD);
   value->shape = read_shape(&dims);
+  importer->states_ranks |= flat_byte(&value->table, TENSOR_HAS_RANK) != 0;
   if (!type_is_float(value->type) && value->type != LW_BOOL && !value->is_complex)
     read_quantization(importer, subgraph, value);
   read_contents(importer, value);
