@@ -25,6 +25,7 @@ Tensor *emit_unsqueeze(Graph *graph, Tensor *x, int axis);
 // order of rank 0 reverses the axes. In a concrete graph only the parameter is left.
 typedef struct TransposeParams {
   Shape order;
+  bool leaves_channels_last; // From op_channels_first: a later transpose is likely to undo it.
 } TransposeParams;
 extern const Op op_transpose;
 
@@ -91,6 +92,14 @@ extern const Op op_strided_slice;
 
 SliceParams slice_of_everything(const Shape *shape);
 
+// (x): what copies in a row become. It visits x's elements in a nest of loops with the lengths in
+// `loops`, and lays them out as `shape`. The positions, counted in elements, must be in range.
+typedef struct WalkParams {
+  Shape shape, loops;
+  int32_t first, strides[MAX_RANK];
+} WalkParams;
+extern const Op op_walk;
+
 // Broadcasts both ways.
 Tensor *emit_broadcast(Graph *graph, Tensor *x, Shape shape);
 
@@ -99,6 +108,8 @@ Tensor *emit_with_rank(Graph *graph, Tensor *x, int rank);
 
 // 0 to rank - 1.
 Shape identity_order(int rank);
+
+Shape inverse_order(const Shape *order);
 
 // Entry i is shape->dims[order->dims[i]].
 Shape shape_permuted(const Shape *shape, const Shape *order);

@@ -9,6 +9,13 @@
 
 enum { AXES_PER_PASS = 2, NO_AXIS = -1 };
 
+ResampleParams resample_permuted(const ResampleParams *params, const Shape *order) {
+  ResampleParams permuted = {.mode = params->mode};
+  for (int axis = 0; axis < order->rank; axis++)
+    permuted.axes[axis] = params->axes[order->dims[axis]];
+  return permuted;
+}
+
 static uint32_t resampled_axes(const Node *node) {
   const ResampleParams *params = node->params;
   const Shape *input = &node->inputs[0]->shape;

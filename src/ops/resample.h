@@ -17,6 +17,9 @@ typedef struct ResampleParams {
 } ResampleParams;
 extern const Op op_resample;
 
+// The same resizing, for the input transposed by `order`.
+ResampleParams resample_permuted(const ResampleParams *params, const Shape *order);
+
 static inline ResampledAxis unchanged_axis(int32_t length) {
   return (ResampledAxis){length, 1, 0, 1};
 }

@@ -7,6 +7,12 @@ Shape identity_order(int rank) {
   return (Shape){rank, {0, 1, 2, 3, 4, 5, 6, 7}};
 }
 
+Shape inverse_order(const Shape *order) {
+  Shape inverse = {.rank = order->rank};
+  for (int axis = 0; axis < order->rank; axis++) inverse.dims[order->dims[axis]] = axis;
+  return inverse;
+}
+
 Shape shape_permuted(const Shape *shape, const Shape *order) {
   Shape permuted = {.rank = order->rank};
   for (int axis = 0; axis < order->rank; axis++)
@@ -91,7 +97,8 @@ static bool lower_channel_move(Graph *graph, Node *node) {
   int shift = node->op == &op_channels_last ? 1 : rank - 2;
   Shape order = {.rank = rank};
   for (int axis = 1; axis < rank; axis++) order.dims[axis] = 1 + (axis - 1 + shift) % (rank - 1);
-  node->outputs[0] = emit_transpose(graph, node->inputs[0], order);
+  TransposeParams params = {order, .leaves_channels_last = node->op == &op_channels_first};
+  node->outputs[0] = emit(graph, &op_transpose, &params, node->inputs[0]);
   return true;
 }
 

@@ -34,16 +34,17 @@ void run_load_passes(const Loading *loading, bool skip_rewrites) {
 }
 
 void begin_concrete_passes(Graph *graph, bool skip_rewrites) {
-  (void)skip_rewrites;
-  graph->rewrite = NULL;
+  graph->rewrite = skip_rewrites ? NULL : sink_transposes;
 }
 
 void run_concrete_passes(Graph *graph, bool skip_rewrites) {
   graph->rewrite = NULL;
   graph_prune(graph);
   if (skip_rewrites) return;
+  merge_movements(graph);
   recognize_activations(graph);
   recognize_normalizations(graph);
+  hoist_past_movements(graph);
   fuse_layers(graph);
   fuse_products(graph);
   fuse_elementwise(graph);

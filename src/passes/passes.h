@@ -38,6 +38,9 @@ void merge_movements(Graph *graph);
 void recognize_activations(Graph *graph);
 void recognize_normalizations(Graph *graph);
 
+// Moves activations and quantizes ahead of copies, to where they can be fused or cancelled.
+void hoist_past_movements(Graph *graph);
+
 // Moves padding, bias, residual, activation and quantization into layers.
 void fuse_layers(Graph *graph);
 
