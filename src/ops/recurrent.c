@@ -177,8 +177,9 @@ static void run_group(const Group *group, size_t first, size_t rows) {
   size_t lengths[GROUP_ROWS];
   for (size_t i = 0; i < rows; i++) {
     lengths[i] = length_of(work, layer, first + i);
-    start_row(states, floats_of(work, RECURRENT_STATE), first + i, width);
-    start_row(cells, floats_of(work, RECURRENT_CELL_STATE), first + i, units);
+    bool is_void = !lengths[i] && optional_input(work->node, RECURRENT_LENGTHS);
+    start_row(states, is_void ? NULL : floats_of(work, RECURRENT_STATE), first + i, width);
+    start_row(cells, is_void ? NULL : floats_of(work, RECURRENT_CELL_STATE), first + i, units);
   }
 
   for (size_t step = 0; step < layer->steps; step++) {

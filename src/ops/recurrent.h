@@ -30,7 +30,7 @@ enum RecurrentInputs {
   RECURRENT_WEIGHTS,    // [gates * units, width]
   RECURRENT_STATE,      // [batch, width]; zeros if absent.
   RECURRENT_CELL_STATE, // [batch, units]; zeros if absent.
-  RECURRENT_LENGTHS,    // [batch], integers. Outputs past a row's length are zeros.
+  RECURRENT_LENGTHS,    // [batch], integers. Outputs are zeros past a length, and all if it is 0.
   // [units, units]. With these apart from the other weights, a GRU's reset gate scales the state;
   // otherwise it scales the candidate's recurrent product.
   RECURRENT_CANDIDATE_WEIGHTS,

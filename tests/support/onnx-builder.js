@@ -57,7 +57,7 @@ export const reference = (name, example) => ({ reference: name, example });
 
 /**
  * `operator` may be "domain:name". An absent input or output is ''. An attribute is a number, a
- * string, a list of either, a tensor or a graph.
+ * string, a list of either, a tensor, a sparse `{ dims, values, indices }` or a graph.
  */
 export function node(operator, inputs, outputs, attributes = {}) {
   return { operator, inputs: [inputs].flat(), outputs: [outputs].flat(), attributes };
@@ -106,6 +106,12 @@ function tensorMessage({ type, dims, data, external, fields }, name) {
 function attributeValue(value) {
   if (value.reference) return { 20: attributeValue(value.example)[20], 21: value.reference };
   if (value.nodes) return { 20: 5, 6: graphMessage(value) };
+  if (value.indices) {
+    return {
+      20: 11,
+      22: { 1: tensorMessage(value.values), 2: tensorMessage(value.indices), 3: value.dims },
+    };
+  }
   if (value.dims) return { 20: 4, 5: tensorMessage(value) };
   const given = value.float ?? value;
   const items = [given].flat();

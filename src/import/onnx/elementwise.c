@@ -69,6 +69,12 @@ static Tensor *clip(Call *call) {
   return upper ? emit_binary(call->graph, FN_MINIMUM, x, upper) : x;
 }
 
+// Other operators that changed in opset 7 are refused for the attributes that they had before.
+static Tensor *parametric_relu(Call *call) {
+  if (call->opset < 7) fail_unsupported("opset %d is too old for this operator", call->opset);
+  return function(call);
+}
+
 static Tensor *leaky_relu(Call *call) {
   return activation(call, float_attribute(call, "alpha", 0.01f), 0);
 }
@@ -240,7 +246,7 @@ const OperatorRow onnx_elementwise_rows[] = {
     {"Neg", function, 1, 1, FN_NEGATE},
     {"Not", function, 1, 1, FN_NOT},
     {"Or", function, 2, 2, FN_OR},
-    {"PRelu", function, 2, 2, FN_PRELU},
+    {"PRelu", parametric_relu, 2, 2, FN_PRELU},
     {"Pow", function, 2, 2, FN_POWER},
     {"Reciprocal", function, 1, 1, FN_RECIPROCAL},
     {"Relu", relu, 1, 1, FN_CLAMP},

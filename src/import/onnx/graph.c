@@ -7,7 +7,7 @@
 #include "ops/typing.h"
 
 // Functions that call functions can multiply a small file into any number of nodes.
-enum { OLDEST_OPSET = 7, MAX_NODES = 500000 };
+enum { MAX_NODES = 500000 };
 
 Facts *onnx_facts(Importer *importer, const Tensor *tensor) {
   while (importer->fact_count <= tensor->id)
@@ -112,8 +112,7 @@ static void require_plain_tensors(Call *call) {
 }
 
 static void translate_row(Call *call, const OperatorRow *row) {
-  if (!*call->node->domain && call->opset < OLDEST_OPSET)
-    fail_unsupported("opset %d is too old: the first supported is %d", call->opset, OLDEST_OPSET);
+  require(*call->node->domain || call->opset > 0, "the model does not say which opset it uses");
   if (row->max_inputs != ANY_COUNT && call->input_count > row->max_inputs)
     fail_unsupported("there are %d inputs, and at most %d are supported", call->input_count,
                      row->max_inputs);

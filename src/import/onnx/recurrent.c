@@ -118,9 +118,31 @@ static Tensor *recurrent_layer(Call *call) {
   return emit_transpose(graph, outputs[0], SHAPE(2, 0, 1, 3));
 }
 
+// Its weights are [directions, inputs, gates * units], with a scale for a direction or a column.
+static Tensor *real_weights(Graph *graph, Tensor *stored, Tensor *scale, Tensor *zero_point) {
+  require(scale && zero_point, "the weights' scale or zero point is missing");
+  Tensor *offset = emit_cast(graph, emit_regroup(graph, zero_point, SHAPE(0, 1, -1)), LW_FLOAT32);
+  Tensor *weights =
+      emit_multiply(graph, emit_subtract(graph, emit_cast(graph, stored, LW_FLOAT32), offset),
+                    emit_regroup(graph, scale, SHAPE(0, 1, -1)));
+  return emit_transpose(graph, weights, SHAPE(0, 2, 1));
+}
+
+// The input and the state keep their precision.
+static Tensor *quantized_lstm(Call *call) {
+  enum { INPUT_SCALE = PEEPHOLES + 1, INPUT_ZERO, STATE_SCALE, STATE_ZERO };
+  Tensor **inputs = call->inputs;
+  inputs[INPUT_WEIGHTS] =
+      real_weights(call->graph, inputs[INPUT_WEIGHTS], inputs[INPUT_SCALE], inputs[INPUT_ZERO]);
+  inputs[STATE_WEIGHTS] =
+      real_weights(call->graph, inputs[STATE_WEIGHTS], inputs[STATE_SCALE], inputs[STATE_ZERO]);
+  return recurrent_layer(call);
+}
+
 const OperatorRow onnx_recurrent_rows[] = {
     {"GRU", recurrent_layer, 3, 6, CELL_GRU},
     {"LSTM", recurrent_layer, 3, 8, CELL_LSTM},
     {"RNN", recurrent_layer, 3, 6, CELL_PLAIN},
+    {"com.microsoft:DynamicQuantizeLSTM", quantized_lstm, 3, 12, CELL_LSTM},
     {0},
 };
