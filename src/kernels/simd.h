@@ -10,6 +10,11 @@
 #else
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/wasm/simd128.h>
+#ifndef wasm_u8x16_splat // SIMDe before 0.8
+#define wasm_u8x16_splat(value) wasm_i8x16_splat((int8_t)(value))
+#define wasm_u16x8_splat(value) wasm_i16x8_splat((int16_t)(value))
+#define wasm_i32x4_const_splat wasm_i32x4_splat
+#endif
 #endif
 
 #ifdef __wasm_relaxed_simd__
