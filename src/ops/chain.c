@@ -3,6 +3,7 @@
 #include "ops/chain.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "kernels/convert.h"
 #include "kernels/tile.h"
@@ -164,14 +165,6 @@ static int32_t quantize_one(const Link *quantize, float value) {
   return (int32_t)integer_at(quantize->type, &stored, 0);
 }
 
-// Whether the sum only turns uint8 into int8, or back.
-static bool flips_sign(const QuantizedSum *sum) {
-  const QuantizedTerm *term = &sum->terms[0];
-  return sum->term_count == 1 && term->type != sum->type && fabsf(term->multiplier - 1) < 1e-6f &&
-         sum->high - sum->low == UINT8_MAX &&
-         term->zero_point - type_lowest(term->type) == sum->zero_point - type_lowest(sum->type);
-}
-
 // quantize(clamp(dequantize(a) + dequantize(b))), with or without the clamp and the second term.
 static bool become_quantized_sum(Link *quantize) {
   const Conversion *result = &quantize->conversion;
@@ -191,7 +184,7 @@ static bool become_quantized_sum(Link *quantize) {
   } else if (!add_term(&link, applies(real, FN_CLAMP) ? real->inputs[0] : real, result)) {
     return false;
   }
-  if (flips_sign(&link.sum)) link.kernel = flip_kernel;
+
   *quantize = link;
   return true;
 }
@@ -217,11 +210,14 @@ static bool find_byte_source(const Chain *chain, Link *link, Link **source, bool
   return true;
 }
 
-// A function from one byte to another is run once, on every possible input.
-static void become_table(Chain *chain, Link *quantize) {
-  Link *source = NULL;
+static void list_bytes(void *bytes) {
+  for (int entry = 0; entry < TABLE_ENTRIES; entry++) ((uint8_t *)bytes)[entry] = (uint8_t)entry;
+}
+
+// Runs the chain's last link on every value of its source. NULL if it is no function of one byte.
+static const uint8_t *tabulate(Chain *chain, Link *quantize, Link **source) {
   bool is_marked[MAX_LINKS] = {0};
-  if (!find_byte_source(chain, quantize->inputs[0], &source, is_marked) || !source) return;
+  if (!find_byte_source(chain, quantize->inputs[0], source, is_marked) || !*source) return NULL;
 
   char *values[MAX_LINKS];
   is_marked[chain->count - 1] = true;
@@ -230,8 +226,8 @@ static void become_table(Chain *chain, Link *quantize) {
     const Link *link = &chain->links[i];
     size_t size = type_size(link->type);
     values[i] = arena_allocate(chain->step->arena, TABLE_ENTRIES, size);
-    if (link == source) {
-      for (int entry = 0; entry < TABLE_ENTRIES; entry++) values[i][entry] = (char)entry;
+    if (link == *source) {
+      list_bytes(values[i]);
     } else if (link->kernel) {
       const void *inputs[MAX_LINK_INPUTS];
       for (int k = 0; k < link->input_count; k++)
@@ -241,17 +237,37 @@ static void become_table(Chain *chain, Link *quantize) {
       spread_tile(values[i], link->operand.tensor->data, 1, TABLE_ENTRIES * size, 0, size);
     }
   }
-  quantize->kernel = table_kernel;
-  quantize->inputs[0] = source;
-  quantize->table = (const uint8_t *)values[chain->count - 1];
+  return (const uint8_t *)values[chain->count - 1];
+}
+
+// Whether a link gives what the table does.
+static bool reproduces(const Link *link, const uint8_t *table) {
+  uint8_t bytes[TABLE_ENTRIES];
+  list_bytes(bytes);
+  link->kernel(TABLE_ENTRIES, bytes, (const void *[]){bytes}, &link->params);
+  return memcmp(bytes, table, TABLE_ENTRIES) == 0;
+}
+
+// Of the kernels that take one byte to another, the fastest that agrees with the table is used.
+static void choose_byte_kernel(Chain *chain, Link *quantize) {
+  Link sum = *quantize, *source = NULL;
+  bool is_sum = become_quantized_sum(&sum);
+  if (is_sum && sum.input_count == 2) {
+    *quantize = sum;
+    return;
+  }
+  const uint8_t *table = tabulate(chain, quantize, &source);
+  if (!table) return;
+  Link flip = {{FUNCTION_COUNT}, flip_kernel, quantize->type, 1, {source}};
+  Link lookup = {{FUNCTION_COUNT}, table_kernel, quantize->type, 1, {source}, .table = table};
+  *quantize = reproduces(&flip, table) ? flip : is_sum && reproduces(&sum, table) ? sum : lookup;
 }
 
 Link *chain_quantize(Chain *chain, Link *x, Type type, float scale, int32_t zero_point,
                      bool ties_away) {
   Link *link = append(chain, quantize_kernel, type, x, NULL, NULL);
   link->conversion = (Conversion){LW_FLOAT32, scale, zero_point, ties_away};
-  if (type_is_8_bit_integer(type) && !become_quantized_sum(link) &&
-      tensor_count(chain->step->node->outputs[0]) > TABLE_ENTRIES)
-    become_table(chain, link);
+  if (type_is_8_bit_integer(type) && tensor_count(chain->step->node->outputs[0]) > TABLE_ENTRIES)
+    choose_byte_kernel(chain, link);
   return link;
 }

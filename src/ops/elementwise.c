@@ -1,8 +1,10 @@
 #include "ops/elementwise.h"
 
+#include <math.h>
+
 #include "graph/constant.h"
 #include "ops/chain.h"
-#include "ops/reshaping.h"
+#include "ops/movement.h"
 
 // Whether `tensor` is a constant of one element, which broadcasts to `other` and leaves its shape.
 static bool is_scalar_beside(const Tensor *tensor, const Tensor *other, double *value) {
@@ -28,7 +30,15 @@ static Tensor *cheap_power(Graph *graph, Tensor *x, const Tensor *power) {
   if (exponent == 4) return emit_unary(graph, FN_SQUARE, emit_unary(graph, FN_SQUARE, x));
   if (exponent == 0.5) return emit_unary(graph, FN_SQRT, x);
   if (exponent == -0.5) return emit_unary(graph, FN_RSQRT, x);
-  return exponent == -1 ? emit_unary(graph, FN_RECIPROCAL, x) : NULL;
+  if (exponent == -1) return emit_unary(graph, FN_RECIPROCAL, x);
+  // With a fractional exponent a negative base has no power, just as it has no logarithm.
+  if (x->type != LW_FLOAT32 || x->is_constant || !(fabs(exponent) < 4) ||
+      exponent == rint(exponent))
+    return NULL;
+  Tensor *logarithm = emit_unary(graph, FN_LOG, x);
+  return emit_unary(
+      graph, FN_EXP,
+      emit_binary(graph, FN_MULTIPLY, logarithm, constant_float(graph, (float)exponent)));
 }
 
 static Tensor *simplify(Graph *graph, Function function, Tensor *a, Tensor *b) {
