@@ -20,7 +20,12 @@ async function run(...description) {
 
 describe('elementwise', () => {
   test('broadcasts along every subset of axes', async () => {
-    for (const dims of [[3, 5, 7], [2, 400, 3], [2, 9, 130], [2, 2, 1500]]) {
+    for (const dims of [
+      [3, 5, 7],
+      [2, 400, 3],
+      [2, 9, 130],
+      [2, 2, 1500],
+    ]) {
       const sketch = new Sketch();
       const operands = Array.from({ length: 8 }, (_, kept) =>
         sketch.input(dims.map((dim, axis) => ((kept >> axis) & 1 ? dim : 1))),
@@ -42,8 +47,23 @@ describe('elementwise', () => {
   });
 
   test('widens every integer type, and wraps', async () => {
-    const widths = { int8: 8, uint8: 8, int16: 16, uint16: 16, int32: 32, uint32: 32, int64: 64, uint64: 64 };
-    const functions = { Sub: (a, b) => a - b, Mul: (a, b) => a * b, Div: (a, b) => (b ? a / b : 0n), Max: (a, b) => (a > b ? a : b), BitwiseXor: (a, b) => a ^ b };
+    const widths = {
+      int8: 8,
+      uint8: 8,
+      int16: 16,
+      uint16: 16,
+      int32: 32,
+      uint32: 32,
+      int64: 64,
+      uint64: 64,
+    };
+    const functions = {
+      Sub: (a, b) => a - b,
+      Mul: (a, b) => a * b,
+      Div: (a, b) => (b ? a / b : 0n),
+      Max: (a, b) => (a > b ? a : b),
+      BitwiseXor: (a, b) => a ^ b,
+    };
     for (const [type, width] of Object.entries(widths)) {
       const wrap = (value) => (type[0] === 'u' ? BigInt.asUintN : BigInt.asIntN)(width, value);
       const edges = [0n, 1n, -1n, 7n, -100n, 1n << BigInt(width - 1)].map(wrap);
@@ -59,20 +79,28 @@ describe('elementwise', () => {
   test('raises to constant powers', async () => {
     for (const exponent of [1, 2, 3, 4, 5, 0.5, -0.5, -1, 0, 0.3, -1.5]) {
       const x = tensor('float32', [7], [0, 1, -2, 0.25, 3.7, 1e-6, 1e6]);
-      await check(({ Pow }, sketch) => Pow(sketch.feed(x), exponent), { absolute: 0, relative: 4e-6 });
+      await check(({ Pow }, sketch) => Pow(sketch.feed(x), exponent), {
+        absolute: 0,
+        relative: 4e-6,
+      });
     }
   });
 
   test('keeps the shape that a neutral constant or a broadcast gives', async () => {
     await check(({ Mul }, sketch) => Mul(sketch.input([3]), tensor('float32', [1, 1], [1])));
     await check(({ Sub }, sketch) => Sub(0, sketch.input([3])));
-    await check(({ Add, Expand }, sketch) => Add(Expand(sketch.input([3]), ints(4, 3)), sketch.input([3])));
-    const steps = await check(({ Add, Expand }, sketch) => Add(Expand(sketch.input([3]), ints(4, 3)), sketch.input([4, 3])));
+    await check(({ Add, Expand }, sketch) =>
+      Add(Expand(sketch.input([3]), ints(4, 3)), sketch.input([3])),
+    );
+    const steps = await check(({ Add, Expand }, sketch) =>
+      Add(Expand(sketch.input([3]), ints(4, 3)), sketch.input([4, 3])),
+    );
     assert.deepEqual(steps, ['Elementwise']);
   });
 
   test('sums many inputs in one step, whether or not they broadcast', async () => {
-    const sum = (shapes) => check(({ Sum }, sketch) => Sum(...shapes.map((dims) => sketch.input(dims))));
+    const sum = (shapes) =>
+      check(({ Sum }, sketch) => Sum(...shapes.map((dims) => sketch.input(dims))));
     assert.deepEqual(await sum(Array(40).fill([3, 700])), ['AddN']);
     assert.deepEqual(await sum([[3, 700], [700], [3, 1], [], [3, 700]]), ['FusedElementwise']);
   });
@@ -100,7 +128,9 @@ describe('quantization', () => {
         for (const parameters of [given, given.map((value) => sketch.feed(value))]) {
           const { QuantizeLinear, DequantizeLinear } = sketch.ops;
           sketch.output(QuantizeLinear(sketch.input([5, 70, 6]), ...parameters, attributes), type);
-          sketch.output(DequantizeLinear(sketch.feed(bytes(type, [5, 70, 6])), ...parameters, attributes));
+          sketch.output(
+            DequantizeLinear(sketch.feed(bytes(type, [5, 70, 6])), ...parameters, attributes),
+          );
         }
         await checkSketch(sketch, EXACT);
       }
@@ -109,18 +139,36 @@ describe('quantization', () => {
 
   test('of 4-bit weights and int32 biases', async () => {
     await check(({ Add, DequantizeLinear }, sketch) => {
-      const weights = DequantizeLinear(randomTensor('int4', [3, 7], -8, 8), floats([3, 2]), randomTensor('int4', [3, 2], -8, 8), { axis: 1, block_size: 4 });
-      return Add(weights, DequantizeLinear(sketch.feed(randomTensor('int32', [7], -1e8, 1e8)), 1e-8));
+      const weights = DequantizeLinear(
+        randomTensor('int4', [3, 7], -8, 8),
+        floats([3, 2]),
+        randomTensor('int4', [3, 2], -8, 8),
+        { axis: 1, block_size: 4 },
+      );
+      return Add(
+        weights,
+        DequantizeLinear(sketch.feed(randomTensor('int32', [7], -1e8, 1e8)), 1e-8),
+      );
     });
   });
 
   test('from byte to byte is one step, and exact', async () => {
     const functions = [(x) => x, (x, { Relu }) => Relu(x), (x, { Abs, Add }) => Add(Abs(x), -2)];
     for (const apply of functions) {
-      for (const [scale, zeroPoint] of [[0.1, -28], [0.2, 3], [0.3, 0], [0.013, -128], [-0.2, 5]]) {
+      for (const [scale, zeroPoint] of [
+        [0.1, -28],
+        [0.2, 3],
+        [0.3, 0],
+        [0.013, -128],
+        [-0.2, 5],
+      ]) {
         const steps = await check(
           (ops, sketch) => {
-            const x = ops.DequantizeLinear(sketch.feed(bytes('uint8', [2000])), 0.1, scalar('uint8', 100));
+            const x = ops.DequantizeLinear(
+              sketch.feed(bytes('uint8', [2000])),
+              0.1,
+              scalar('uint8', 100),
+            );
             return ops.QuantizeLinear(apply(x, ops), scale, scalar('int8', zeroPoint));
           },
           { type: 'int8' },
@@ -134,7 +182,11 @@ describe('quantization', () => {
     for (const dims of [[40, 33], [33], []]) {
       const steps = await check(
         ({ DequantizeLinear, Add, Clip, QuantizeLinear }, sketch) => {
-          const a = DequantizeLinear(sketch.feed(bytes('uint8', [40, 33])), 0.031, scalar('uint8', 120));
+          const a = DequantizeLinear(
+            sketch.feed(bytes('uint8', [40, 33])),
+            0.031,
+            scalar('uint8', 120),
+          );
           const b = DequantizeLinear(sketch.feed(bytes('int8', dims)), 0.017, scalar('int8', -9));
           return QuantizeLinear(Clip(Add(a, b), -1, 2.5), 0.023, scalar('int8', -20));
         },
@@ -145,23 +197,42 @@ describe('quantization', () => {
   });
 
   test('by a measured range', async () => {
-    for (const [count, low, high] of [[1, 1, 2], [37, -4, -1], [9000, -1, 5], [5, 0, 0]]) {
+    for (const [count, low, high] of [
+      [1, 1, 2],
+      [37, -4, -1],
+      [9000, -1, 5],
+      [5, 0, 0],
+    ]) {
       const sketch = new Sketch();
-      const outputs = sketch.applyMany('DynamicQuantizeLinear', [sketch.input([count], low, high)], {}, 3);
-      for (const [i, type] of ['uint8', 'float32', 'uint8'].entries()) sketch.output(outputs[i], type);
+      const outputs = sketch.applyMany(
+        'DynamicQuantizeLinear',
+        [sketch.input([count], low, high)],
+        {},
+        3,
+      );
+      for (const [i, type] of ['uint8', 'float32', 'uint8'].entries())
+        sketch.output(outputs[i], type);
       await checkSketch(sketch, EXACT);
     }
   });
 
   test('refuses a scale that does not fit its axis', async () => {
     const inputs = [bytes('int8', [2, 3]), constant(floats([2]))];
-    await assert.rejects(run('DequantizeLinear', inputs, {}, { outputs: ['float32'] }), /does not fit axis 1/);
+    await assert.rejects(
+      run('DequantizeLinear', inputs, {}, { outputs: ['float32'] }),
+      /does not fit axis 1/,
+    );
   });
 });
 
 describe('reductions', () => {
   test('over every subset of axes', async () => {
-    for (const [type, dims] of [['float32', [3, 1, 5, 7]], ['float32', [2, 90, 3, 140]], ['int32', [3, 2, 5, 7]], ['float64', [3, 2, 1, 7]]]) {
+    for (const [type, dims] of [
+      ['float32', [3, 1, 5, 7]],
+      ['float32', [2, 90, 3, 140]],
+      ['int32', [3, 2, 5, 7]],
+      ['float64', [3, 2, 1, 7]],
+    ]) {
       const sketch = new Sketch();
       const x = sketch.feed(randomTensor(type, dims, 0, 9));
       for (let mask = 1; mask < 16; mask++) {
@@ -180,7 +251,13 @@ describe('reductions', () => {
   });
 
   test('of no elements give the identity of the type', async () => {
-    for (const [operator, type, identity] of [['ReduceProd', 'float32', 1], ['ReduceMax', 'int8', -128], ['ReduceMin', 'bool', 1], ['ReduceMax', 'uint64', 0], ['ReduceMin', 'int32', 2 ** 31 - 1]]) {
+    for (const [operator, type, identity] of [
+      ['ReduceProd', 'float32', 1],
+      ['ReduceMax', 'int8', -128],
+      ['ReduceMin', 'bool', 1],
+      ['ReduceMax', 'uint64', 0],
+      ['ReduceMin', 'int32', 2 ** 31 - 1],
+    ]) {
       const got = await run(operator, [tensor(type, [2, 0]), constant(ints(1))]);
       assert.deepEqual(got.data, tensor(type, [2], () => identity).data, `${operator} of ${type}`);
     }
@@ -189,7 +266,11 @@ describe('reductions', () => {
   test('pool quantized channels without dequantizing them', async () => {
     for (const type of ['int8', 'uint8']) {
       const steps = await check(({ DequantizeLinear, ReduceMean }, sketch) => {
-        const x = DequantizeLinear(sketch.feed(bytes(type, [2, 30, 31, 21])), 0.03, scalar(type, 9));
+        const x = DequantizeLinear(
+          sketch.feed(bytes(type, [2, 30, 31, 21])),
+          0.03,
+          scalar(type, 9),
+        );
         return ReduceMean(x, ints(1, 2));
       });
       assert.deepEqual(steps, ['SumBytes', 'FusedElementwise']);
@@ -197,7 +278,10 @@ describe('reductions', () => {
   });
 
   test('softmax, ranks and running sums along each axis', async () => {
-    for (const dims of [[2, 3, 150], [9, 140, 2]]) {
+    for (const dims of [
+      [2, 3, 150],
+      [9, 140, 2],
+    ]) {
       const sketch = new Sketch();
       const { Softmax, LogSoftmax, ArgMax, ArgMin, CumSum, Round, Cast } = sketch.ops;
       const x = sketch.input(dims, -9, 9);
@@ -206,9 +290,19 @@ describe('reductions', () => {
         sketch.output(Softmax(x, { axis }));
         sketch.output(LogSoftmax(x, { axis }));
         sketch.output(ArgMax(tied, { axis, keepdims: 0 }), 'int64');
-        sketch.output(ArgMin(Cast(x, { to: ONNX_TYPES.int32 }), { axis, select_last_index: 1 }), 'int64');
-        sketch.output(CumSum(tied, scalar('int32', axis), { exclusive: axis % 2, reverse: +(axis > 0) }));
-        const [values, indices] = sketch.applyMany('TopK', [tied, ints(2)], { axis, largest: axis % 2 }, 2);
+        sketch.output(
+          ArgMin(Cast(x, { to: ONNX_TYPES.int32 }), { axis, select_last_index: 1 }),
+          'int64',
+        );
+        sketch.output(
+          CumSum(tied, scalar('int32', axis), { exclusive: axis % 2, reverse: +(axis > 0) }),
+        );
+        const [values, indices] = sketch.applyMany(
+          'TopK',
+          [tied, ints(2)],
+          { axis, largest: axis % 2 },
+          2,
+        );
         sketch.output(values);
         sketch.output(indices, 'int64');
       }

@@ -21,15 +21,24 @@ const ROOT_TWO_OVER_PI = Math.sqrt(2 / Math.PI);
 
 describe('activations', () => {
   expectSteps([3, 50], ['Elementwise'], {
-    "PyTorch's GELU": ({ Mul, Add, Erf, Div }, x) => Mul(Mul(x, Add(Erf(Div(x, Math.SQRT2)), 1)), 0.5),
-    "TensorFlow's GELU": ({ Mul, Add, Erf }, x) => Mul(Mul(0.5, x), Add(1, Erf(Mul(x, Math.SQRT1_2)))),
-    'GELU with the half inside': ({ Mul, Add, Erf }, x) => Mul(x, Add(0.5, Mul(0.5, Erf(Mul(x, Math.SQRT1_2))))),
-    "GPT-2's GELU": ({ Mul, Add, Tanh, Pow }, x) => Mul(Mul(x, 0.5), Add(Tanh(Mul(Add(x, Mul(Pow(x, 3), 0.044715)), ROOT_TWO_OVER_PI)), 1)),
-    "BLOOM's GELU": ({ Mul, Add, Tanh }, x) => Mul(Mul(x, 0.5), Add(1, Tanh(Mul(Mul(ROOT_TWO_OVER_PI, x), Add(1, Mul(Mul(0.044715, x), x)))))),
+    "PyTorch's GELU": ({ Mul, Add, Erf, Div }, x) =>
+      Mul(Mul(x, Add(Erf(Div(x, Math.SQRT2)), 1)), 0.5),
+    "TensorFlow's GELU": ({ Mul, Add, Erf }, x) =>
+      Mul(Mul(0.5, x), Add(1, Erf(Mul(x, Math.SQRT1_2)))),
+    'GELU with the half inside': ({ Mul, Add, Erf }, x) =>
+      Mul(x, Add(0.5, Mul(0.5, Erf(Mul(x, Math.SQRT1_2))))),
+    "GPT-2's GELU": ({ Mul, Add, Tanh, Pow }, x) =>
+      Mul(Mul(x, 0.5), Add(Tanh(Mul(Add(x, Mul(Pow(x, 3), 0.044715)), ROOT_TWO_OVER_PI)), 1)),
+    "BLOOM's GELU": ({ Mul, Add, Tanh }, x) =>
+      Mul(
+        Mul(x, 0.5),
+        Add(1, Tanh(Mul(Mul(ROOT_TWO_OVER_PI, x), Add(1, Mul(Mul(0.044715, x), x))))),
+      ),
     SiLU: ({ Mul, Sigmoid }, x) => Mul(Sigmoid(x), x),
     'quick GELU': ({ Mul, Sigmoid }, x) => Mul(x, Sigmoid(Mul(1.702, x))),
     'hard swish by a clip': ({ Mul, Div, Clip, Add }, x) => Div(Mul(x, Clip(Add(x, 3), 0, 6)), 6),
-    'hard swish by a hard sigmoid': ({ Mul, HardSigmoid }, x) => Mul(x, HardSigmoid(x, { alpha: 1 / 6 })),
+    'hard swish by a hard sigmoid': ({ Mul, HardSigmoid }, x) =>
+      Mul(x, HardSigmoid(x, { alpha: 1 / 6 })),
     'hard sigmoid': ({ Mul, Min, Relu, Add }, x) => Mul(Min(Relu(Add(x, 3)), 6), 1 / 6),
     'clamps that do not overlap': ({ Max, Min }, x) => Min(Max(x, 2), -1),
     'leaky ReLU': ({ Max, Mul }, x) => Max(Mul(x, 0.2), x),
@@ -48,7 +57,8 @@ describe('near misses of activations', () => {
     'a slope above one': ({ Max, Mul }, x) => Max(Mul(x, 2), x),
   });
   expectSteps([50], undefined, {
-    'a constant of higher rank': ({ Mul, Sigmoid }, x) => Mul(x, Sigmoid(Mul(x, tensor('float32', [1, 1], [2])))),
+    'a constant of higher rank': ({ Mul, Sigmoid }, x) =>
+      Mul(x, Sigmoid(Mul(x, tensor('float32', [1, 1], [2])))),
     'a bound of higher rank': ({ Max }, x) => Max(x, tensor('float32', [1, 1], [2])),
   });
 });
@@ -111,9 +121,12 @@ describe('near misses of norms and softmaxes', () => {
     'a scale that widens the result': (ops, x) => ops.Mul(layerNorm(ops, x), floats(2, 1, 1, 6)),
     'a scale along the rows': (ops, x) => ops.Mul(layerNorm(ops, x), floats(6, 1)),
     'a scale after the bias': (ops, x) => ops.Mul(ops.Add(layerNorm(ops, x), floats(6)), floats(6)),
-    'a statistic that lost its axis': ({ Div, Sqrt, ReduceMean, Mul }, x) => Div(x, Sqrt(ReduceMean(Mul(x, x), ints(-1), { keepdims: 0 }))),
-    'an unbiased variance': ({ Div, Sqrt, ReduceSum, Mul }, x) => Div(x, Sqrt(Div(ReduceSum(Mul(x, x), ints(-1)), 5))),
-    'an uncentered numerator': (ops, x) => ops.Div(x, ops.Sqrt(mean(ops, ops.Pow(ops.Sub(x, mean(ops, x, 2)), 2), 2))),
+    'a statistic that lost its axis': ({ Div, Sqrt, ReduceMean, Mul }, x) =>
+      Div(x, Sqrt(ReduceMean(Mul(x, x), ints(-1), { keepdims: 0 }))),
+    'an unbiased variance': ({ Div, Sqrt, ReduceSum, Mul }, x) =>
+      Div(x, Sqrt(Div(ReduceSum(Mul(x, x), ints(-1)), 5))),
+    'an uncentered numerator': (ops, x) =>
+      ops.Div(x, ops.Sqrt(mean(ops, ops.Pow(ops.Sub(x, mean(ops, x, 2)), 2), 2))),
     'a sum over another axis': (ops, x) => softmax(ops, x, 1, 2),
   });
 });

@@ -68,30 +68,47 @@ class FloatGraph {
     if (x.dims.length < 3 || x.dims.length > 4) return;
     const [batch, channels, ...sizes] = x.dims;
     const group = this.pick([1, 1, channels, channels % 2 ? 1 : 2]);
-    const outputs = group * (group > 1 ? this.pick([1, 1, 2]) : this.pick([channels, channels, 3, 8, 17]));
+    const outputs =
+      group * (group > 1 ? this.pick([1, 1, 2]) : this.pick([channels, channels, 3, 8, 17]));
     const reach = this.pick([1, 1, 3, 3, 2]);
     const kernel = sizes.map((size) => Math.min(reach, size));
     const stride = this.pick([1, 1, 1, 2]);
     const isSame = this.chance(0.6);
     const pads = [...kernel, ...kernel].map((size) => (isSame ? size >> 1 : this.int(0, size - 1)));
-    const dims = sizes.map((size, i) => 1 + Math.floor((size + pads[i] + pads[i + sizes.length] - kernel[i]) / stride));
+    const dims = sizes.map(
+      (size, i) => 1 + Math.floor((size + pads[i] + pads[i + sizes.length] - kernel[i]) / stride),
+    );
     const filter = [outputs, channels / group, ...kernel];
     const operands = [x, this.weights(filter, 0, countOf(filter.slice(1)))];
     if (this.chance(0.6)) operands.push(this.floats([outputs]));
-    return this.emit([batch, outputs, ...dims], 'Conv', ...operands, { group, pads, strides: sizes.map(() => stride) });
+    return this.emit([batch, outputs, ...dims], 'Conv', ...operands, {
+      group,
+      pads,
+      strides: sizes.map(() => stride),
+    });
   }
 
   product(x) {
     const depth = x.dims.at(-1);
     const outputs = this.pick([depth, depth, 1, 5, 16]);
-    return this.emit(x.dims.with(-1, outputs), 'MatMul', x, this.weights([depth, outputs], 1, depth));
+    return this.emit(
+      x.dims.with(-1, outputs),
+      'MatMul',
+      x,
+      this.weights([depth, outputs], 1, depth),
+    );
   }
 
   gram(x) {
     if (x.dims.length < 2) return;
     const rank = x.dims.length;
     const perm = [...x.dims.keys()].with(-1, rank - 2).with(-2, rank - 1);
-    const other = this.emit(perm.map((axis) => x.dims[axis]), 'Transpose', this.peerOf(x), { perm });
+    const other = this.emit(
+      perm.map((axis) => x.dims[axis]),
+      'Transpose',
+      this.peerOf(x),
+      { perm },
+    );
     const dims = x.dims.with(-1, x.dims.at(-2));
     const scores = this.emit(dims, 'Div', this.emit(dims, 'MatMul', x, other), x.dims.at(-1));
     if (this.chance(0.3)) return scores;
@@ -102,13 +119,24 @@ class FloatGraph {
   pool(x) {
     if (x.dims.length !== 4 || Math.min(x.dims[2], x.dims[3]) < 2) return;
     const dims = x.dims.map((dim, axis) => (axis < 2 ? dim : dim >> 1));
-    return this.emit(dims, this.pick(['MaxPool', 'AveragePool']), x, { kernel_shape: [2, 2], strides: [2, 2] });
+    return this.emit(dims, this.pick(['MaxPool', 'AveragePool']), x, {
+      kernel_shape: [2, 2],
+      strides: [2, 2],
+    });
   }
 
   batchNorm(x) {
     if (x.dims.length < 2) return;
     const [scale, bias, mean] = [0, 1, 2].map(() => this.floats([x.dims[1]]));
-    return this.emit(x.dims, 'BatchNormalization', x, scale, bias, mean, this.floats([x.dims[1]], 0.5, 2));
+    return this.emit(
+      x.dims,
+      'BatchNormalization',
+      x,
+      scale,
+      bias,
+      mean,
+      this.floats([x.dims[1]], 0.5, 2),
+    );
   }
 
   // ---- Arithmetic ----
@@ -131,8 +159,13 @@ class FloatGraph {
   }
 
   activation(x) {
-    if (this.chance(0.2)) return this.emit(x.dims, 'Clip', x, this.pick([-1, 0, 0.25]), this.pick([0.5, 6]));
-    return this.emit(x.dims, this.pick(['Relu', 'Relu', 'LeakyRelu', 'Sigmoid', 'Tanh', 'HardSwish', 'Neg']), x);
+    if (this.chance(0.2))
+      return this.emit(x.dims, 'Clip', x, this.pick([-1, 0, 0.25]), this.pick([0.5, 6]));
+    return this.emit(
+      x.dims,
+      this.pick(['Relu', 'Relu', 'LeakyRelu', 'Sigmoid', 'Tanh', 'HardSwish', 'Neg']),
+      x,
+    );
   }
 
   gated(x) {
@@ -145,8 +178,17 @@ class FloatGraph {
     return apply('Mul', this.chance(0.8) ? x : this.peerOf(x), gate);
   }
 
-  reduction(x, operator = this.pick(['ReduceMean', 'ReduceMax']), axes = [this.axisOf(x), this.axisOf(x)]) {
-    return this.emit(x.dims.map((dim, axis) => (axes.includes(axis) ? 1 : dim)), operator, x, ints(...new Set(axes)));
+  reduction(
+    x,
+    operator = this.pick(['ReduceMean', 'ReduceMax']),
+    axes = [this.axisOf(x), this.axisOf(x)],
+  ) {
+    return this.emit(
+      x.dims.map((dim, axis) => (axes.includes(axis) ? 1 : dim)),
+      operator,
+      x,
+      ints(...new Set(axes)),
+    );
   }
 
   excitation(x) {
@@ -155,9 +197,15 @@ class FloatGraph {
 
   norm(x) {
     const axes = [this.axisOf(x), this.axisOf(x)];
-    const centered = this.chance(0.7) ? this.emit(x.dims, 'Sub', x, this.reduction(x, 'ReduceMean', axes)) : x;
+    const centered = this.chance(0.7)
+      ? this.emit(x.dims, 'Sub', x, this.reduction(x, 'ReduceMean', axes))
+      : x;
     const variance = this.reduction(this.emit(x.dims, 'Pow', centered, 2), 'ReduceMean', axes);
-    const deviation = this.emit(variance.dims, 'Sqrt', this.emit(variance.dims, 'Add', variance, 0.1));
+    const deviation = this.emit(
+      variance.dims,
+      'Sqrt',
+      this.emit(variance.dims, 'Add', variance, 0.1),
+    );
     return this.emit(x.dims, 'Div', centered, deviation);
   }
 
@@ -170,7 +218,9 @@ class FloatGraph {
   pad(x) {
     const mode = this.pick(['constant', 'constant', 'constant', 'edge']);
     const first = this.pick([2, 2, 1, 0]);
-    const pads = [...x.dims.keys(), ...x.dims.keys()].map((axis) => (axis >= first ? this.int(0, 1) : 0));
+    const pads = [...x.dims.keys(), ...x.dims.keys()].map((axis) =>
+      axis >= first ? this.int(0, 1) : 0,
+    );
     const dims = x.dims.map((dim, axis) => dim + pads[axis] + pads[axis + x.dims.length]);
     return this.emit(dims, 'Pad', x, ints(...pads), this.pick([0, 0, 0.5]), { mode });
   }
@@ -178,7 +228,12 @@ class FloatGraph {
   transpose(x) {
     const perm = [];
     for (const axis of x.dims.keys()) perm.splice(this.int(0, axis), 0, axis);
-    return this.emit(perm.map((axis) => x.dims[axis]), 'Transpose', x, { perm });
+    return this.emit(
+      perm.map((axis) => x.dims[axis]),
+      'Transpose',
+      x,
+      { perm },
+    );
   }
 
   reshape(x) {
@@ -187,7 +242,9 @@ class FloatGraph {
     const factor = this.pick([2, 3]);
     const splits = x.dims.length < 5 && (this.chance(0.5) || axis === x.dims.length - 1);
     const parts = dim % factor ? [1, dim] : [factor, dim / factor];
-    const dims = splits ? x.dims.toSpliced(axis, 1, ...parts) : x.dims.toSpliced(axis, 2, countOf(x.dims.slice(axis, axis + 2)));
+    const dims = splits
+      ? x.dims.toSpliced(axis, 1, ...parts)
+      : x.dims.toSpliced(axis, 2, countOf(x.dims.slice(axis, axis + 2)));
     return this.emit(dims, 'Reshape', x, ints(...dims));
   }
 
@@ -195,7 +252,12 @@ class FloatGraph {
     if (x.dims.length !== 4 || x.dims[1] % 2) return;
     const grouped = x.dims.toSpliced(1, 1, 2, x.dims[1] / 2);
     const perm = [0, 2, 1, 3, 4];
-    const swapped = this.emit(perm.map((axis) => grouped[axis]), 'Transpose', this.emit(grouped, 'Reshape', x, ints(...grouped)), { perm });
+    const swapped = this.emit(
+      perm.map((axis) => grouped[axis]),
+      'Transpose',
+      this.emit(grouped, 'Reshape', x, ints(...grouped)),
+      { perm },
+    );
     return this.emit(x.dims, 'Reshape', swapped, ints(...x.dims));
   }
 
@@ -227,7 +289,20 @@ class FloatGraph {
 
   layers = ['convolution', 'convolution', 'product'];
   movements = ['pad', 'pad', 'transpose', 'reshape', 'shuffle', 'split', 'slice', 'concat', 'pool'];
-  arithmetic = ['batchNorm', 'broadcast', 'broadcast', 'residual', 'residual', 'activation', 'activation', 'gated', 'excitation', 'norm', 'softmax', 'gram'];
+  arithmetic = [
+    'batchNorm',
+    'broadcast',
+    'broadcast',
+    'residual',
+    'residual',
+    'activation',
+    'activation',
+    'gated',
+    'excitation',
+    'norm',
+    'softmax',
+    'gram',
+  ];
 
   /** What the next motif sees of one's result. */
   settle(value) {
@@ -235,18 +310,28 @@ class FloatGraph {
   }
 
   build() {
-    let x = this.settle(this.input([this.pick([1, 1, 2]), this.pick([3, 4, 8, 16]), this.int(1, 10), this.int(1, 10)]));
+    let x = this.settle(
+      this.input([
+        this.pick([1, 1, 2]),
+        this.pick([3, 4, 8, 16]),
+        this.int(1, 10),
+        this.int(1, 10),
+      ]),
+    );
     for (let left = this.int(4, 14); left > 0 && countOf(x.dims) < MOST_ELEMENTS; left--) {
       if (this.chance(0.08)) {
         this.sketch.output(x.name);
         x = this.pick(this.values.filter((value) => value.dims.length > 0));
       }
-      const motif = this.pick(this.pick([this.layers, this.movements, this.arithmetic, this.arithmetic]));
+      const motif = this.pick(
+        this.pick([this.layers, this.movements, this.arithmetic, this.arithmetic]),
+      );
       x = this.settle(this[motif](x) ?? x);
     }
     this.sketch.output(this.activation(x).name);
     for (const { name } of this.values) if (this.chance(0.06)) this.sketch.output(name);
-    for (const name of Object.keys(this.sketch.graph.inputs)) delete this.sketch.graph.outputs[name];
+    for (const name of Object.keys(this.sketch.graph.inputs))
+      delete this.sketch.graph.outputs[name];
     return this.sketch;
   }
 }
@@ -271,11 +356,14 @@ class QuantizedGraph extends FloatGraph {
     const scaleDims = this.chance(0.5) ? [dims[axis]] : [];
     const scales = tensor('float32', scaleDims, () => this.pick([1, 2, 3]) / 64);
     const zeroPoints = this.stored(type, scaleDims, this.pick([0, 0, 3]));
-    return this.sketch.ops.DequantizeLinear(this.stored(type, dims, 12), scales, zeroPoints, { axis });
+    return this.sketch.ops.DequantizeLinear(this.stored(type, dims, 12), scales, zeroPoints, {
+      axis,
+    });
   }
 
   activation(x) {
-    if (this.chance(0.3)) return this.emit(x.dims, 'Clip', x, this.pick([-1, 0, 0.25]), this.pick([0.5, 6]));
+    if (this.chance(0.3))
+      return this.emit(x.dims, 'Clip', x, this.pick([-1, 0, 0.25]), this.pick([0.5, 6]));
     if (this.chance(0.2)) return this.emit(x.dims, 'LeakyRelu', x, { alpha: 0.25 });
     return this.emit(x.dims, this.pick(['Relu', 'Relu', 'Neg', 'Abs']), x);
   }
@@ -286,7 +374,10 @@ class QuantizedGraph extends FloatGraph {
     const x = this.chance(0.2) ? this.activation(value) : value;
     if (!this.#quantization.length || this.chance(0.5)) {
       const scale = this.pick([1, 1, 1, 1, 1, -1]) / this.pick([8, 16, 32]);
-      this.#quantization = [scale, this.stored(this.pick(['int8', 'uint8']), [], this.pick([0, 40, 127]))];
+      this.#quantization = [
+        scale,
+        this.stored(this.pick(['int8', 'uint8']), [], this.pick([0, 40, 127])),
+      ];
     }
     const stored = this.sketch.ops.QuantizeLinear(x.name, ...this.#quantization);
     if (this.chance(0.05)) this.sketch.output(stored, this.#quantization[1].type);

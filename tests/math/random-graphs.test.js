@@ -8,7 +8,10 @@ const [FIRST, LAST] = (process.env.GRAPH_SEEDS ?? '1-200').split('-').map(Number
 
 // Sums cancel, so an element's error follows the largest element of its tensor.
 function roundingError({ data }) {
-  return { absolute: 2e-5 * data.reduce((largest, x) => Math.max(largest, Math.abs(x)), 1), relative: 0 };
+  return {
+    absolute: 2e-5 * data.reduce((largest, x) => Math.max(largest, Math.abs(x)), 1),
+    relative: 0,
+  };
 }
 
 for (const [kind, generate, tolerance] of [
@@ -18,7 +21,9 @@ for (const [kind, generate, tolerance] of [
   test(`${kind} graphs`, async () => {
     const failures = [];
     for (let seed = FIRST; seed <= LAST; seed++) {
-      await checkSketch(generate(seed), tolerance).catch((error) => failures.push(`seed ${seed}: ${error.message}`));
+      await checkSketch(generate(seed), tolerance).catch((error) =>
+        failures.push(`seed ${seed}: ${error.message}`),
+      );
     }
     if (failures.length) throw new Error(failures.join('\n'));
   });
