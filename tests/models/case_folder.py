@@ -12,12 +12,23 @@ FLOAT_TOLERANCE = 0.001
 QUANTIZED_TOLERANCE = 0.05
 
 
-def open_oracle(model):
+def open_oracle(model, optimizations=ort.GraphOptimizationLevel.ORT_DISABLE_ALL):
     options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = optimizations
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     return ort.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+
+
+def quantized_tolerances(model, inputs, expected):
+    """A last bit can flip a rounding, and deep models amplify that. Where the oracle disagrees with
+    itself, optimized and not, three times that disagreement is allowed."""
+    optimized = open_oracle(model, ort.GraphOptimizationLevel.ORT_ENABLE_ALL).run(None, inputs)
+    disagreements = [
+        np.linalg.norm(a.astype(float) - b) / max(np.linalg.norm(b.astype(float)), 1e-3)
+        for a, b in zip(optimized, expected)
+    ]
+    return [max(QUANTIZED_TOLERANCE, round(3 * error, 3)) for error in disagreements]
 
 
 def write_tensor(folder, file, name, array):
@@ -37,8 +48,11 @@ def write_case(folder, model, feeds, *, kind, source, licence):
 
     oracle = open_oracle(model)
     inputs = {port.name: np.asarray(feeds[port.name]) for port in oracle.get_inputs()}
-    outputs = zip([port.name for port in oracle.get_outputs()], oracle.run(None, inputs))
-    tolerance = QUANTIZED_TOLERANCE if kind == "quantized" else FLOAT_TOLERANCE
+    expected = oracle.run(None, inputs)
+    tolerances = [FLOAT_TOLERANCE] * len(expected)
+    if kind == "quantized":
+        tolerances = quantized_tolerances(model, inputs, expected)
+    outputs = zip([port.name for port in oracle.get_outputs()], expected, tolerances)
     description = {
         "model": "model.onnx",
         "oracle": f"ONNX Runtime {ort.__version__}, optimizations off",
@@ -51,7 +65,7 @@ def write_case(folder, model, feeds, *, kind, source, licence):
         ],
         "outputs": [
             {**write_tensor(folder, f"output{i}.bin", name, array), "tolerance": tolerance}
-            for i, (name, array) in enumerate(outputs)
+            for i, (name, array, tolerance) in enumerate(outputs)
         ],
     }
     (folder / "case.json").write_text(json.dumps(description, indent=1))
