@@ -15,7 +15,7 @@ function withHalvesAsBits({ type, dims, data }) {
 
 /**
  * `entrants` maps names to functions that load a session from the model's bytes. Calls
- * `measure(sessions, feeds)` with the sessions that passed, and adds the others' `problems` to what
+ * `measure(sessions, testCase)` with the sessions that passed, and adds the others' `problems` to what
  * it resolves to. Those are not disposed of: they may have trapped, so the host is replaced.
  */
 export async function holdContest({ url }, entrants, measure) {
@@ -31,7 +31,7 @@ export async function holdContest({ url }, entrants, measure) {
       problems[name] = String(error?.message ?? error);
     }
   }
-  const result = await measure(sessions, testCase.feeds);
+  const result = await measure(sessions, testCase);
   for (const session of Object.values(sessions)) await session.dispose();
   return { problems, ...result };
 }

@@ -1,6 +1,6 @@
 // Generating with a key-value cache. lanewise keeps it as `state`; the peer's is fed back.
 import { checkOutputs } from '../../support/compare.js';
-import { fetchCase } from '../../support/fetch-case.js';
+import { holdContest } from './contest.js';
 import { mapValues } from './records.js';
 import { loadersFor } from './runtimes.js';
 import { endTurn, timeCalls } from './timing.js';
@@ -26,20 +26,14 @@ function tokenFeeds(start, count) {
   };
 }
 
-async function startGenerating(load, bytes, cachePorts) {
-  const outputFor = (input) => input.replace('past_key_values', 'present');
-  const state = Object.fromEntries(cachePorts.map(({ name }) => [outputFor(name), name]));
-  const session = await load(bytes, { state });
-  const keepsState = session.model !== undefined;
-  const empty = ({ name, type, dims }) => [
-    name,
-    { type, dims: dims.with(2, 0), data: new Float32Array() },
-  ];
-  let cache = keepsState ? {} : Object.fromEntries(cachePorts.map(empty));
-  let position = 0;
+const outputFor = (input) => input.replace('past_key_values', 'present');
 
+/** Reads the prompt, feeding back the cache of each of `cachePorts`. */
+async function startGenerating(session, cachePorts) {
+  const empty = ({ type, dims }) => ({ type, dims: dims.with(2, 0), data: new Float32Array() });
+  let cache = Object.fromEntries(cachePorts.map((port) => [port.name, empty(port)]));
+  let position = 0;
   const generator = {
-    dispose: session.dispose,
     async advance(count = 1) {
       const outputs = await session.run({ ...tokenFeeds(position, count), ...cache });
       cache = mapValues(cache, (_, name) => outputs[outputFor(name)]);
@@ -52,28 +46,35 @@ async function startGenerating(load, bytes, cachePorts) {
   return generator;
 }
 
-/** Milliseconds a token. The runtimes' last logits must agree within the case's tolerance. */
-export async function measureDecoder(settings, testCase) {
-  const { bytes } = await fetchCase(testCase.url);
-  const cachePorts = testCase.inputs.filter(({ name }) => name.startsWith('past_key_values'));
-  const generators = {};
-  try {
-    for (const [name, load] of Object.entries(loadersFor(testCase, settings))) {
-      generators[name] = await startGenerating(load, bytes, cachePorts);
+async function timeTokens(generators, settings) {
+  const turns = TIMED_TOKENS / TOKENS_A_TURN;
+  const times = mapValues(generators, () => 0);
+  for (let turn = 0; turn < turns; turn++) {
+    for (const [name, { advance }] of Object.entries(generators)) {
+      times[name] += (await timeCalls(advance, TOKENS_A_TURN)) / turns;
+      await endTurn(settings);
     }
-    const turns = TIMED_TOKENS / TOKENS_A_TURN;
-    const times = mapValues(generators, () => 0);
-    for (let turn = 0; turn < turns; turn++) {
-      for (const [name, { advance }] of Object.entries(generators)) {
-        times[name] += (await timeCalls(advance, TOKENS_A_TURN)) / turns;
-        await endTurn(settings);
-      }
-    }
-    const { type, dims, data } = Object.values(generators).at(-1).logits;
-    const outputs = [{ ...testCase.outputs[0], type, dims, data }];
-    checkOutputs({ logits: generators.lanewise.logits }, { ...testCase, outputs });
-    return { times, problems: {} };
-  } finally {
-    for (const { dispose } of Object.values(generators)) await dispose();
   }
+  return times;
+}
+
+/** Milliseconds a token. With `state`, lanewise must first give the logits that it gives without. */
+export function measureDecoder(settings, description) {
+  const loaders = loadersFor(description, settings);
+  const cachePorts = description.inputs.filter(({ name }) => name.startsWith('past_key_values'));
+  const state = Object.fromEntries(cachePorts.map(({ name }) => [outputFor(name), name]));
+
+  return holdContest(description, loaders, async (sessions, { bytes }) => {
+    const generators = {};
+    for (const [name, session] of Object.entries(sessions)) {
+      generators[name] = await startGenerating(session, cachePorts);
+      if (!session.model) continue;
+      const outputs = [{ ...description.outputs[0], ...generators[name].logits }];
+      session.dispose();
+      sessions[name] = await loaders[name](bytes, { state });
+      generators[name] = await startGenerating(sessions[name], []);
+      checkOutputs({ logits: generators[name].logits }, { ...description, outputs });
+    }
+    return { times: await timeTokens(generators, settings) };
+  });
 }

@@ -34,7 +34,7 @@ async function profileSteps(model, feeds, milliseconds) {
 }
 
 export function measureModel(settings, testCase) {
-  return holdContest(testCase, loadersFor(testCase, settings), async (sessions, feeds) => {
+  return holdContest(testCase, loadersFor(testCase, settings), async (sessions, { feeds }) => {
     const times = await timeRuns(sessions, feeds, settings);
     const model = sessions.lanewise?.model;
     if (!model) return { times };
@@ -52,7 +52,7 @@ export function measureShapeChange(settings, testCase) {
       data: data.slice(0, length),
     }));
 
-  return holdContest(testCase, loadersFor(testCase, settings), async (sessions, feeds) => {
+  return holdContest(testCase, loadersFor(testCase, settings), async (sessions, { feeds }) => {
     await timeRuns(sessions, feeds, settings);
     const extras = mapValues(sessions, () => []);
     const longest = Object.values(feeds)[0].dims[1];
@@ -83,7 +83,7 @@ export function measureInterfaces(settings, testCase) {
     'lanewise/ort': (bytes) => loadOrtSession(settings.entries.lanewise, bytes, settings),
     ...(peer && { 'onnxruntime-web': peer }),
   };
-  return holdContest(testCase, entrants, async (sessions, feeds) => ({
+  return holdContest(testCase, entrants, async (sessions, { feeds }) => ({
     times: await timeRuns(sessions, feeds, settings),
   }));
 }
