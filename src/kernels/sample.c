@@ -20,16 +20,12 @@ static int32_t fold_inside(const GridSampler *sampler, int32_t position, int32_t
   return phase < length ? phase : period - phase - !sampler->align_corners;
 }
 
-// Multiplies the corners found so far by the taps of one more axis.
-ALWAYS_INLINE void add_axis(const GridSampler *sampler, Blend *corners, float coordinate,
+// Multiplies the corners found so far by the taps of one more axis. Returns false for a NaN.
+ALWAYS_INLINE bool add_axis(const GridSampler *sampler, Blend *corners, float coordinate,
                             int32_t length, size_t stride) {
   float x = sampler->align_corners ? (coordinate + 1) / 2 * (float)(length - 1)
                                    : ((coordinate + 1) * (float)length - 1) / 2;
-  if (isnan(x)) {
-    corners->count = 1;
-    corners->weights[0] = x;
-    return;
-  }
+  if (isnan(x)) return false;
   x = MIN(MAX(x, -FAR_OUTSIDE), FAR_OUTSIDE);
   int32_t taps = sampler->taps, count = 0, positions[MAX_TAPS];
   float weights[MAX_TAPS], base = taps == 1 ? rintf(x) : floorf(x);
@@ -51,6 +47,7 @@ ALWAYS_INLINE void add_axis(const GridSampler *sampler, Blend *corners, float co
     }
   }
   corners->count *= (size_t)count;
+  return true;
 }
 
 void sample_grid(const GridSampler *sampler, size_t pixels, float *output, const float *image,
@@ -62,11 +59,15 @@ void sample_grid(const GridSampler *sampler, size_t pixels, float *output, const
     Blend corners = {1, rows, weights};
     rows[0] = image;
     weights[0] = 1;
+    bool is_number = true;
     for (size_t axis = 0, stride = channels; axis < sampler->rank; axis++) {
-      add_axis(sampler, &corners, *grid++, sampler->dims[axis], stride);
+      is_number &= add_axis(sampler, &corners, *grid++, sampler->dims[axis], stride);
       stride *= (size_t)sampler->dims[axis];
     }
-    blend_rows(&corners, 1, channels, output, channels);
+    if (is_number)
+      blend_rows(&corners, 1, channels, output, channels);
+    else
+      fill_run((char *)output, wasm_f32x4_splat(NAN), channels * sizeof(float));
   }
 }
 

@@ -1,5 +1,6 @@
 // Where each output of a resized axis reads. The arithmetic is float32, as in the runtimes that
 // models are checked with, because the rounding decides which neighbour is nearest.
+#include <float.h>
 #include <math.h>
 
 #include "ops/remap.h"
@@ -40,9 +41,11 @@ static int32_t clamp_to_axis(double position, int32_t length) {
 }
 
 static double round_to_nearest(Nearest nearest, double x) {
+  // A scale such as 6/20 is not exact in float32, and that must not break a tie.
+  double slack = MIN((fabs(x) + 0.5) * 2 * FLT_EPSILON, 1e-3);
   switch (nearest) {
-  case NEAREST_TIES_DOWN: return ceil(x - 0.5);
-  case NEAREST_TIES_UP: return floor(x + 0.5);
+  case NEAREST_TIES_DOWN: return ceil(x - 0.5 - slack);
+  case NEAREST_TIES_UP: return floor(x + 0.5 + slack);
   case NEAREST_FLOOR: return floor(x);
   default: return ceil(x);
   }

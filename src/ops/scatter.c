@@ -17,6 +17,7 @@ static const Function combining_functions[] = {
 typedef struct Scatter {
   Positions positions;
   size_t unit; // Elements for each position.
+  ElementwiseParams function;
 } Scatter;
 
 // NULL if updates replace.
@@ -78,20 +79,21 @@ static void apply_updates(const Work *work, size_t begin, size_t end) {
   }
   for (size_t i = 0; i < count; i++) {
     char *place = (char *)output->data + (size_t)positions[i] * bytes;
-    combine(scatter->unit, place, (const void *[]){place, updates + i * bytes},
-            &(ElementwiseParams){0});
+    combine(scatter->unit, place, (const void *[]){place, updates + i * bytes}, &scatter->function);
   }
 }
 
 static void prepare(Step *step, const Node *node) {
   const Shape *data = &node->inputs[DATA]->shape, *indices = &node->inputs[INDICES]->shape;
   Scatter *scatter = step_state(step, Scatter);
+  const ScatterParams *params = node->params;
+  scatter->function.function = combining_functions[params->mode];
   int indexed_axes = data->rank;
   if (node->op == &op_scatter_nd) {
     indexed_axes = shape_last(indices);
     positions_add_tuples(step, &scatter->positions, shape_rows(indices), 0, indexed_axes);
   } else {
-    positions_add_elements(step, &scatter->positions, ((const ScatterParams *)node->params)->axis);
+    positions_add_elements(step, &scatter->positions, params->axis);
   }
   scatter->unit = shape_product(data, indexed_axes, data->rank);
   step_add_stage(step, copy_data, shape_count(data), 0.25);

@@ -262,7 +262,7 @@ static bool sink_reshape(Sinking *sinking) {
 
 enum RuleFlags {
   ANY_INPUT = 1, // The transpose may be on an input other than the first.
-  MAY_GROW = 2,  // The result can be larger, which pays only if the transpose will be undone.
+  MAY_GROW = 2,  // The result can be far larger, which pays only if the transpose will be undone.
 };
 
 static const struct Rule {
@@ -311,7 +311,7 @@ static bool sink_by_rule(Graph *graph, Node *node, const struct Rule *rule) {
   if ((rule->flags & ANY_INPUT) && sinking.order->rank != node->outputs[0]->shape.rank)
     return false;
   if ((rule->flags & MAY_GROW) && !sinking.pending.leaves_channels_last &&
-      tensor_count(node->outputs[0]) > tensor_count(sinking.source))
+      tensor_count(node->outputs[0]) / 2 >= tensor_count(sinking.source))
     return false;
 
   // What is emitted on the other side must not be sunk back.
