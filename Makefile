@@ -99,6 +99,9 @@ test-recipes: all models $(TEST_MODULES)
 test-git-install: python $(TEST_MODULES)
 	node --test --test-reporter=spec tests/package/git-install.js
 
+docs/operators.md: scripts/list-operators.js $(wildcard src/import/*/*.c)
+	node $< > $@
+
 clean:
 	rm -rf build dist
 

@@ -16,64 +16,84 @@ static Tensor *pad_end(Graph *graph, Tensor *x, int axis, int32_t length, Tensor
               value, CONSTANT_INTS(graph, axis));
 }
 
-static Tensor *add_mask(Graph *graph, Tensor *scores, Tensor *mask) {
-  if (!mask) return scores;
+// As numbers to add, with an element for each key.
+static Tensor *additive_mask(Graph *graph, Tensor *mask, Type type, int32_t keys) {
   if (mask->type == LW_BOOL)
     mask = emit_select(graph, mask, constant_float(graph, 0), constant_float(graph, -INFINITY));
-  mask = emit_cast(graph, mask, scores->type);
-  if (shape_last(&mask->shape) != 1 && shape_last(&mask->shape) < shape_last(&scores->shape))
-    mask = pad_end(graph, mask, mask->shape.rank - 1, shape_last(&scores->shape),
-                   emit_number_like(graph, -INFINITY, mask));
-  return emit_add(graph, scores, mask);
+  require(mask->shape.rank <= RANK, "a mask has at most %d dimensions", RANK);
+  mask = emit_with_rank(graph, emit_cast(graph, mask, type), RANK);
+  if (shape_last(&mask->shape) == 1) return mask;
+  return pad_end(graph, mask, RANK - 1, keys, emit_number_like(graph, -INFINITY, mask));
 }
 
 static Tensor *weigh(Graph *graph, Tensor *scores, Tensor *sinks) {
   SoftmaxParams params = {.axis = -1};
   if (!sinks) return emit(graph, &op_softmax, &params, scores);
   Shape column = scores->shape;
-  column.dims[RANK - 1] = 1;
-  sinks = emit(graph, &op_expand, NULL, emit_reshape(graph, sinks, SHAPE(-1, 1, 1)),
-               constant_dims(graph, &column));
-  Tensor *weights = emit(graph, &op_softmax, &params, emit_join(graph, scores, sinks, -1));
-  return emit_slice(graph, weights, -1, 0, -1);
+  column.dims[column.rank - 1] = 1;
+  scores = emit_join(graph, scores, emit_broadcast(graph, sinks, column), -1);
+  return emit_slice(graph, emit(graph, &op_softmax, &params, scores), -1, 0, -1);
 }
 
-// The query heads that share a key head become more rows of one product, so keys and values are
-// read once and never copied.
+// How the query heads that share a key head meet it, so that keys and values are never copied. They
+// get an axis of their own, along which those broadcast. If there is a single query, they take its
+// place as the rows of one product, which reads each key once.
+typedef struct Grouping {
+  int32_t key_heads, members;
+  bool members_are_rows;
+} Grouping;
+
+// For a tensor that has the queries' heads, or the keys', or one for all.
+static Tensor *group_heads(Graph *graph, const Grouping *grouping, Tensor *x) {
+  const int32_t *dims = x->shape.dims;
+  if (grouping->members == 1) return x;
+  bool has_members = dims[HEADS] == grouping->key_heads * grouping->members;
+  if (!has_members) return grouping->members_are_rows ? x : emit_unsqueeze(graph, x, TOKENS);
+  Shape shape = SHAPE(dims[BATCH], grouping->key_heads, grouping->members);
+  if (!grouping->members_are_rows) shape_append(&shape, dims[TOKENS]);
+  shape_append(&shape, dims[SIZE]);
+  return emit_reshape(graph, x, shape);
+}
+
+// The masks are summed first and nothing is reshaped on the way, so that a pass can fuse the rest.
 static bool lower_attention(Graph *graph, Node *node) {
   enum { QUERIES, KEYS, VALUES, FIRST_MASK, SINKS = FIRST_MASK + 3 };
   const AttentionParams *params = node->params;
-  Tensor **inputs = node->inputs;
+  Tensor **inputs = node->inputs, *sinks = optional_input(node, SINKS), *mask = NULL;
   const int32_t *query = dims_of_rank(inputs[QUERIES], RANK, "the queries");
   const int32_t *key = dims_of_rank(inputs[KEYS], RANK, "the keys");
   const int32_t *value = dims_of_rank(inputs[VALUES], RANK, "the values");
   require(key[HEADS] && query[HEADS] % key[HEADS] == 0 && value[HEADS] == key[HEADS],
           "the query heads cannot be shared among the key and value heads");
-  int32_t rows = checked_dim((int64_t)(query[HEADS] / key[HEADS]) * query[TOKENS]);
-  Shape grouped = SHAPE(query[BATCH], key[HEADS], rows, query[SIZE]);
+  Grouping grouping = {key[HEADS], query[HEADS] / key[HEADS], query[TOKENS] == 1};
   Shape by_head = SHAPE(query[BATCH], query[HEADS], query[TOKENS], key[TOKENS]);
+  for (int i = FIRST_MASK; i < SINKS; i++) {
+    if (!optional_input(node, i)) continue;
+    mask = emit_add_optional(
+        graph, additive_mask(graph, inputs[i], inputs[QUERIES]->type, key[TOKENS]), mask);
+    Shape masked = shape_broadcast(&mask->shape, &by_head);
+    require(shape_equal(&masked, &by_head), "a mask is larger than the scores");
+  }
+  if (mask) mask = group_heads(graph, &grouping, mask);
+  if (sinks) sinks = group_heads(graph, &grouping, emit_reshape(graph, sinks, SHAPE(1, -1, 1, 1)));
 
   Tensor *stages[SCORES_NORMALIZED + 1];
-  Tensor *scores =
-      emit_matmul(graph, emit_reshape(graph, inputs[QUERIES], grouped), inputs[KEYS], true);
+  Tensor *scores = emit_matmul(graph, group_heads(graph, &grouping, inputs[QUERIES]),
+                               group_heads(graph, &grouping, inputs[KEYS]), true);
   double scale = params->scale ? params->scale : 1 / sqrt(query[SIZE]);
-  scores = emit_reshape(graph, emit_with_number(graph, FN_MULTIPLY, scores, scale), by_head);
-  stages[SCORES_SCALED] = scores;
+  scores = stages[SCORES_SCALED] = emit_with_number(graph, FN_MULTIPLY, scores, scale);
   if (params->softcap > 0) {
     scores =
         emit_unary(graph, FN_TANH, emit_with_number(graph, FN_DIVIDE, scores, params->softcap));
     scores = emit_with_number(graph, FN_MULTIPLY, scores, params->softcap);
   }
   stages[SCORES_CAPPED] = scores;
-  for (int i = FIRST_MASK; i < SINKS; i++)
-    scores = add_mask(graph, scores, optional_input(node, i));
-  stages[SCORES_MASKED] = scores;
-  scores = stages[SCORES_NORMALIZED] = weigh(graph, scores, optional_input(node, SINKS));
+  scores = stages[SCORES_MASKED] = emit_add_optional(graph, scores, mask);
+  scores = stages[SCORES_NORMALIZED] = weigh(graph, scores, sinks);
+  Tensor *result = emit_matmul(graph, scores, group_heads(graph, &grouping, inputs[VALUES]), false);
 
-  grouped.dims[SIZE] = key[TOKENS];
+  node->outputs[1] = emit_reshape(graph, stages[params->reported], by_head);
   by_head.dims[SIZE] = value[SIZE];
-  Tensor *result = emit_matmul(graph, emit_reshape(graph, scores, grouped), inputs[VALUES], false);
-  node->outputs[1] = stages[params->reported];
   return lowered_to(node, emit_reshape(graph, result, by_head));
 }
 

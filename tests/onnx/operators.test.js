@@ -187,6 +187,10 @@ describe('compositions', () => {
     await check('LpPool', [floats(2, 3, 8, 7)], { ...window, ceil_mode: 1 });
     await check('GlobalLpPool', [image], { p: 1 });
   });
+  test('MaxRoiPool', () => {
+    const regions = tensor('float32', [3, 5], [1, 0, 2, 9, 13, 0, 5, 3, 4, 2, 1, 7, -6, 30, 5]);
+    return check('MaxRoiPool', [image, regions], { pooled_shape: [3, 2], spatial_scale: 0.5 });
+  });
   test('Col2Im', () =>
     check('Col2Im', [floats(2, 12, 15), ints(6, 5), ints(2, 3)], {
       strides: [2, 1],

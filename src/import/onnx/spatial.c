@@ -6,6 +6,7 @@
 #include "ops/patches.h"
 #include "ops/reduction.h"
 #include "ops/reshaping.h"
+#include "ops/roi_pool.h"
 
 Window read_window(Call *call) {
   enum { NOT_SET, SAME_UPPER, SAME_LOWER, VALID };
@@ -226,6 +227,13 @@ static Tensor *roi_align(Call *call) {
   return apply_channels_last(call, &op_roi_align, &params);
 }
 
+static Tensor *roi_pool(Call *call) {
+  Shape bins = axis_list_attribute(call, "pooled_shape");
+  require(bins.rank == 2, "pooled_shape must have 2 entries");
+  RoiPoolParams params = {bins.dims[0], bins.dims[1], float_attribute(call, "spatial_scale", 1)};
+  return apply_channels_last(call, &op_roi_pool, &params);
+}
+
 static Tensor *affine_grid(Call *call) {
   return apply(call, &op_affine_grid, &(AffineGridParams){flag_attribute(call, "align_corners")});
 }
@@ -245,6 +253,7 @@ const OperatorRow onnx_spatial_rows[] = {
     {"GridSample", grid_sample, 2, 2},
     {"LpPool", lp_pool, 1, 1, WINDOWED},
     {"MaxPool", max_pool, 1, 1},
+    {"MaxRoiPool", roi_pool, 2, 2},
     {"MaxUnpool", max_unpool, 2, 3},
     {"Resize", resize, 1, 4},
     {"RoiAlign", roi_align, 3, 3},
