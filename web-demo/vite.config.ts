@@ -38,8 +38,6 @@ function downloadSizes(): Plugin {
 export default defineConfig({
   base: './',
   plugins: [downloadSizes()],
-  // LiteRT.js does not export the files that it loads.
-  resolve: { alias: { 'litert-wasm': here('node_modules/@litertjs/core/wasm') } },
   build: { rolldownOptions: { checks: { bundlerTimings: false } } },
   optimizeDeps: { exclude: ['onnxruntime-web'] },
   server: {

@@ -20,12 +20,10 @@ function readOrientation(tiff: Buffer): number {
   if (tiff.length < 8) return 1;
   const read = (offset: number, bytes: number) =>
     tiff[startsWith(tiff, 'II') ? 'readUIntLE' : 'readUIntBE'](offset, bytes);
-  const directory = read(4, 4);
-  for (
-    let index = 0, entry = directory + 2;
-    entry + IFD_ENTRY_BYTES <= tiff.length && index < read(directory, 2);
-    index++, entry += IFD_ENTRY_BYTES
-  ) {
+  const first = read(4, 4) + 2;
+  if (first > tiff.length) return 1;
+  const end = Math.min(tiff.length, first + read(first - 2, 2) * IFD_ENTRY_BYTES);
+  for (let entry = first; entry + IFD_ENTRY_BYTES <= end; entry += IFD_ENTRY_BYTES) {
     if (read(entry, 2) === ORIENTATION_TAG) return read(entry + 8, 2);
   }
   return 1;

@@ -7,7 +7,7 @@ import type { Instance } from '../instance.ts';
 import { acquire } from '../instances.ts';
 import { chooseRuntime } from '../setup.ts';
 
-/** From wasm/workspace.c, image.c and results.c. An answer of 0, or of -1 for a count, means that memory ran out. */
+/** From wasm/workspace.c, image.c and results.c. Out of memory, they return 0; suppress(), -1. */
 interface Exports {
   reserveWorkspace(bytes: number): number;
   setImageAxis(

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
+import { createServer } from 'vite';
 import { launchBrowser, serve, skipWithoutBrowser } from '../support/browser.js';
 import { make, ROOT, runPython } from '../support/environment.js';
 import { hubFolder } from '../support/hub.js';
@@ -233,5 +234,21 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
     await page.selectOption('#race-model', 'detector');
     await race(page);
     assert.match(await loaded(), /litert/);
+  });
+
+  test('is served with isolation in development, where the race works too', async (t) => {
+    const settings = {
+      root: join(ROOT, 'web-demo'),
+      base: '/site/',
+      logLevel: 'error',
+      server: { host: '127.0.0.1' },
+    };
+    const vite = await (await createServer(settings)).listen();
+    const page = await openDemo(t, {
+      server: { url: new URL(vite.resolvedUrls.local[0]).origin },
+    }).finally(() => t.after(() => vite.close()));
+    assert.equal(await page.textContent('#runtime-notes'), '');
+    assert.ok(await page.evaluate(() => crossOriginIsolated));
+    await race(page);
   });
 });

@@ -6,10 +6,11 @@ import {
   Tensor,
   type TypedArray,
 } from '@litertjs/core';
-import plainScript from 'litert-wasm/litert_wasm_compat_internal.js?url';
-import plainWasm from 'litert-wasm/litert_wasm_compat_internal.wasm?url';
-import relaxedScript from 'litert-wasm/litert_wasm_internal.js?url';
-import relaxedWasm from 'litert-wasm/litert_wasm_internal.wasm?url';
+// By path, because LiteRT.js does not export the files that it loads.
+import plainScript from '../../node_modules/@litertjs/core/wasm/litert_wasm_compat_internal.js?url';
+import plainWasm from '../../node_modules/@litertjs/core/wasm/litert_wasm_compat_internal.wasm?url';
+import relaxedScript from '../../node_modules/@litertjs/core/wasm/litert_wasm_internal.js?url';
+import relaxedWasm from '../../node_modules/@litertjs/core/wasm/litert_wasm_internal.wasm?url';
 import type { LoadRival } from './rival.ts';
 
 async function start() {

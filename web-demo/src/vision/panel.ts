@@ -50,8 +50,12 @@ function showPhoto(read: () => Promise<Blob>, credit: string): Promise<void> {
     draw(picture, mask, faces, false);
     caption.textContent = credit;
 
-    const [ms] = await timeInTurns([() => analyse(loaded, picture)], 600);
-    frameTime.textContent = formatNumber(ms);
+    // The figure falls as the engine optimizes the code, so an early one is soon replaced.
+    for (const budget of [200, 400, 600]) {
+      const [ms] = await timeInTurns([() => analyse(loaded, picture)], budget);
+      signal.throwIfAborted();
+      frameTime.textContent = formatNumber(ms);
+    }
     return '';
   });
 }
