@@ -3,6 +3,7 @@ import { causedBy, kindOf, LanewiseError } from './errors.ts';
 import { hasSimd } from './features.ts';
 import { type ByteFile, readStart } from './files.ts';
 import {
+  checkSource,
   isAddress,
   locate,
   nameOf,
@@ -27,14 +28,28 @@ export function buildUrl(relaxed: boolean, shared: boolean): URL {
     : new URL('./lanewise-simd.wasm', import.meta.url);
 }
 
-export function isModule(wasm: unknown): wasm is WebAssembly.Module {
+function isModule(wasm: unknown): wasm is WebAssembly.Module {
   return kindOf(wasm) === 'WebAssembly.Module';
 }
 
-// By address, and by the object that holds the bytes.
-const byAddress = new Map<string, Promise<WebAssembly.Module>>();
-const compiledByAddress = new Map<string, WebAssembly.Module>();
-const byBytes = new WeakMap<object, WebAssembly.Module>();
+/** One source's module. Loads that overlap share the promise. */
+interface Compilation {
+  module?: WebAssembly.Module;
+  pending?: Promise<WebAssembly.Module>;
+}
+
+const byAddress = new Map<string, Compilation>();
+const byObject = new WeakMap<object, Compilation>();
+
+function compilationOf(wasm: Source | WebAssembly.Module): Compilation {
+  if (isModule(wasm)) return { module: wasm };
+  checkSource(wasm);
+  const known = isAddress(wasm) ? byAddress.get(String(wasm)) : byObject.get(wasm);
+  const compilation = known ?? {};
+  if (isAddress(wasm)) byAddress.set(String(wasm), compilation);
+  else byObject.set(wasm, compilation);
+  return compilation;
+}
 
 function compileFailure(location: URL | string | undefined, cause: unknown): LanewiseError {
   if (!hasSimd()) return new LanewiseError('unsupported', 'this engine has no WebAssembly SIMD');
@@ -56,56 +71,30 @@ async function compileFile(file: ByteFile): Promise<WebAssembly.Module> {
   });
 }
 
-async function compileAddress(address: string | URL): Promise<WebAssembly.Module> {
-  const url = locate(address);
-  if (typeof url === 'string') return compileFile(openSourceSync(url));
-  const response = await request(url, {});
+async function compileSource(source: Source): Promise<WebAssembly.Module> {
+  const url = isAddress(source) ? locate(source) : undefined;
+  if (typeof url !== 'object') return compileFile(await openSource(source, new Transfer()));
+  let response = await request(url, {});
   // Streaming overlaps with the download and lets browsers cache the machine code, but it insists
   // on the right content type.
-  if (response.headers.get('content-type') !== 'application/wasm') {
-    return compileFile(await readResponse(response, url, new Transfer()));
+  if (response.headers.get('content-type') === 'application/wasm') {
+    try {
+      return await WebAssembly.compileStreaming(response);
+    } catch {
+      // Only the bytes can say what is wrong: a Git LFS pointer is labelled as wasm too.
+      response = await request(url, {});
+    }
   }
-  const copy = response.clone();
-  return WebAssembly.compileStreaming(response).catch(async () =>
-    // A server that goes by the file's name labels a Git LFS pointer as wasm too.
-    compileFile(await readResponse(copy, url, new Transfer())),
-  );
+  return compileFile(await readResponse(response, url, new Transfer()));
 }
 
-async function compileCached(wasm: Source | WebAssembly.Module): Promise<WebAssembly.Module> {
-  if (isModule(wasm)) return wasm;
-  if (!isAddress(wasm)) {
-    const module = byBytes.get(wasm) ?? (await compileFile(await openSource(wasm, new Transfer())));
-    byBytes.set(wasm, module);
-    return module;
-  }
-  const key = String(wasm);
-  let module = compiledByAddress.get(key);
-  if (module) return module;
-  try {
-    if (!byAddress.has(key)) byAddress.set(key, compileAddress(wasm));
-    module = await (byAddress.get(key) as Promise<WebAssembly.Module>);
-    compiledByAddress.set(key, module);
-    return module;
-  } finally {
-    byAddress.delete(key);
-  }
-}
-
-function compileCachedSync(wasm: Source | WebAssembly.Module): WebAssembly.Module {
-  if (isModule(wasm)) return wasm;
-  let module = isAddress(wasm) ? compiledByAddress.get(String(wasm)) : byBytes.get(wasm);
-  if (module) return module;
-  const file = openSourceSync(wasm);
+function compileFileSync(file: ByteFile): WebAssembly.Module {
   const bytes = readWasm(file);
   try {
-    module = new WebAssembly.Module(bytes);
+    return new WebAssembly.Module(bytes);
   } catch (cause) {
     throw compileFailure(file.location, cause);
   }
-  if (isAddress(wasm)) compiledByAddress.set(String(wasm), module);
-  else byBytes.set(wasm, module);
-  return module;
 }
 
 let latest: WebAssembly.Module | undefined;
@@ -116,11 +105,21 @@ export function latestModule(): WebAssembly.Module | undefined {
 }
 
 export async function compile(wasm: Source | WebAssembly.Module): Promise<WebAssembly.Module> {
-  latest = await compileCached(wasm);
+  const compilation = compilationOf(wasm);
+  if (!compilation.module) {
+    // A failure is not kept, since the next try may find the network back.
+    compilation.pending ??= compileSource(wasm as Source).finally(() => {
+      compilation.pending = undefined;
+    });
+    compilation.module = await compilation.pending;
+  }
+  latest = compilation.module;
   return latest;
 }
 
 export function compileSync(wasm: Source | WebAssembly.Module): WebAssembly.Module {
-  latest = compileCachedSync(wasm);
+  const compilation = compilationOf(wasm);
+  compilation.module ??= compileFileSync(openSourceSync(wasm));
+  latest = compilation.module;
   return latest;
 }

@@ -18,10 +18,14 @@ import type { LoadSyncOptions, MemoryUse, ProfileRow, Runtime, Signature } from 
 const PAUSED = -1;
 
 /** A few milliseconds of work, after which an asynchronous run looks at the clock. */
-const STEP_CYCLES = 2e7;
+const STEP_CYCLES = 1e7;
 
-/** How long an asynchronous run may keep the event loop from turning. */
-const SLICE_MS = 20;
+/**
+ * How long an asynchronous run may keep the event loop from turning. A timer that aborts may have to
+ * wait for two turns.
+ */
+const SLICE_MS = 40;
+const ABORTABLE_SLICE_MS = 10;
 
 /** When a run last let it turn. Short runs in a loop add up, or no abort could ever arrive. */
 let lastTurn = 0;
@@ -176,14 +180,15 @@ export class Engine implements Backend {
     const instance = this.#usableInstance();
     try {
       this.#start(instance, request);
-      const isOverdue = poolIsStarting() || (signal && now() - lastTurn > SLICE_MS);
+      const slice = signal ? ABORTABLE_SLICE_MS : SLICE_MS;
+      const isOverdue = poolIsStarting() || (signal && now() - lastTurn > slice);
       // Even with no turn, the caller's next statements come first: they may abort or dispose.
       await (isOverdue ? yieldToEventLoop() : undefined);
       for (let sliceStart = now(); ; ) {
         this.#usableInstance();
         signal?.throwIfAborted();
         if (this.#step(instance, STEP_CYCLES)) return this.#results(instance, request, targets);
-        if (now() - sliceStart > SLICE_MS || poolIsStarting()) {
+        if (now() - sliceStart > slice || poolIsStarting()) {
           await yieldToEventLoop();
           sliceStart = lastTurn;
         }

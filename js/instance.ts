@@ -57,6 +57,9 @@ const FAILURES: ErrorCode[] = [
 /** Thrown through wasm frames by a C function that fails. */
 const UNWINDING = Symbol('unwinding');
 
+/** The Outcome of wasm/unwind.c. */
+const [RETURNED, UNWOUND, TRAPPED] = [0, 1, 2];
+
 export class Instance {
   readonly module: WebAssembly.Module;
   readonly heap: Heap;
@@ -64,6 +67,7 @@ export class Instance {
   callbacks: Callbacks | undefined;
   /** Set once wasm has trapped, after which nothing in its memory can be trusted. */
   crash: LanewiseError | undefined;
+  #hasTrapped = false;
   #json = '';
   /** What a callback threw, until the failure that follows from it is reported. */
   #thrown: { cause: unknown } | undefined;
@@ -93,14 +97,15 @@ export class Instance {
     this.exports.__wasm_call_ctors();
   }
 
-  #tryCall(body: number, argument: number): boolean {
+  #tryCall(body: number, argument: number): number {
     try {
       this.exports.call(body, argument);
-      return true;
-    } catch (thrown) {
-      if (thrown === UNWINDING) return false;
-      this.crash ??= causedBy('operator-failed', 'the model crashed and must be reloaded', thrown);
-      throw this.crash;
+      return RETURNED;
+    } catch (cause) {
+      if (cause === UNWINDING) return UNWOUND;
+      this.#hasTrapped = true;
+      this.#thrown = { cause };
+      return TRAPPED;
     }
   }
 
@@ -130,6 +135,8 @@ export class Instance {
     const message = this.ask<string>(this.exports.describeError);
     const thrown = this.#thrown;
     this.#thrown = undefined;
-    throw thrown ? causedBy(code, message, thrown.cause) : new LanewiseError(code, message);
+    const error = thrown ? causedBy(code, message, thrown.cause) : new LanewiseError(code, message);
+    if (this.#hasTrapped) this.crash = error;
+    throw error;
   }
 }

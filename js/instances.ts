@@ -21,24 +21,41 @@ export function hasFeature(
 /** Held weakly: a spare is either reused or collected, whichever comes first. */
 const spares = new Set<WeakRef<Instance>>();
 
-/** An instance with a limit of its own is not reused, since a memory's maximum is fixed. */
-const reusable = new WeakSet<Instance>();
+/** Beyond this many spares, one is reused even if it is larger than the model needs. */
+const MAX_IDLE_SPARES = 8;
 
-function takeSpare(module: WebAssembly.Module): Instance | undefined {
+/** Any model may have this much memory on top of its file's size. */
+const SLACK_BYTES = 2 ** 20;
+
+/**
+ * The size of the file that each reusable instance last held. One with a limit of its own is not
+ * reused, since a memory's maximum is fixed.
+ */
+const fileSizes = new WeakMap<Instance, number>();
+
+/** Memory cannot shrink, so a small model is not given what a large one left, nor keeps it alive. */
+function takeSpare(module: WebAssembly.Module, fileSize: number): Instance | undefined {
+  const candidates: { reference: WeakRef<Instance>; instance: Instance }[] = [];
   for (const reference of spares) {
     const instance = reference.deref();
     if (!instance) spares.delete(reference);
-    else if (instance.module === module && instance.exports.destroy()) {
-      spares.delete(reference);
-      return instance;
-    }
+    else if (instance.module === module) candidates.push({ reference, instance });
   }
-  return undefined;
+  candidates.sort((a, b) => a.instance.heap.size - b.instance.heap.size);
+  const choices = [
+    ...candidates.filter(({ instance }) => fileSizes.get(instance) === fileSize),
+    ...candidates.filter(({ instance }) => instance.heap.size <= fileSize + SLACK_BYTES),
+    ...(candidates.length > MAX_IDLE_SPARES ? candidates : []),
+  ];
+  // The old model is destroyed only now, and that fails while a helper is still inside it.
+  const spare = choices.find(({ instance }) => instance.exports.destroy());
+  if (spare) spares.delete(spare.reference);
+  return spare?.instance;
 }
 
 export function recycle(instance: Instance): void {
   instance.callbacks = undefined;
-  if (reusable.has(instance) && !instance.crash) spares.add(new WeakRef(instance));
+  if (fileSizes.has(instance) && !instance.crash) spares.add(new WeakRef(instance));
 }
 
 export class SharedMemoryRefused extends LanewiseError {}
@@ -65,15 +82,23 @@ function createMemory(shared: boolean, maxMemory = Number.POSITIVE_INFINITY): We
   }
 }
 
-export function acquire(module: WebAssembly.Module, maxMemory: number | undefined): Instance {
-  const spare = maxMemory === undefined && takeSpare(module);
-  if (spare) return spare;
+export function createInstance(module: WebAssembly.Module, maxMemory?: number): Instance {
   const memory = createMemory(hasFeature(module, 'shared_memory'), maxMemory);
   try {
-    const instance = new Instance(module, memory);
-    if (maxMemory === undefined) reusable.add(instance);
-    return instance;
+    return new Instance(module, memory);
   } catch (cause) {
     throw causedBy('load-failed', 'the wasm is not a build of this version of lanewise', cause);
   }
+}
+
+/** An instance for a model whose file has this size. */
+export function acquire(
+  module: WebAssembly.Module,
+  fileSize: number,
+  maxMemory?: number,
+): Instance {
+  if (maxMemory !== undefined) return createInstance(module, maxMemory);
+  const instance = takeSpare(module, fileSize) ?? createInstance(module);
+  fileSizes.set(instance, fileSize);
+  return instance;
 }

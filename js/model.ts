@@ -15,13 +15,21 @@ import type {
   MemoryUse,
   Model,
   Outputs,
+  Port,
   ProfileRow,
   RunOptions,
   Runtime,
+  Signature,
 } from './types.ts';
 
 /** Disposes of models that their owners dropped. */
 const abandoned = new FinalizationRegistry<Backend>((backend) => backend.dispose());
+
+/** Callers fill in open dimensions and sort lists, and that must not change what runs check. */
+function copySignature({ inputs, outputs }: Signature): Signature {
+  const copy = (port: Port) => ({ ...port, dims: [...port.dims] });
+  return { inputs: inputs.map(copy), outputs: outputs.map(copy) };
+}
 
 /** The public face of a backend: it checks calls, and queues those that overlap. */
 export class LoadedModel implements Model {
@@ -36,10 +44,11 @@ export class LoadedModel implements Model {
 
   constructor(backend: Backend, state: Readonly<Record<string, string>> = {}) {
     const { declaration } = backend;
-    this.inputs = declaration.inputs;
-    this.outputs = declaration.outputs;
+    ({ inputs: this.inputs, outputs: this.outputs } = copySignature(declaration));
     this.metadata = declaration.metadata;
-    this.signatures = declaration.signatures;
+    this.signatures = Object.fromEntries(
+      Object.entries(declaration.signatures).map(([name, each]) => [name, copySignature(each)]),
+    );
     this.#backend = backend;
     this.#entries = createEntries(declaration, declaration.signatureNames, state);
     abandoned.register(this, backend, this);

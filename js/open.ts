@@ -3,7 +3,6 @@ import { Engine } from './engine.ts';
 import { LanewiseError } from './errors.ts';
 import { openExternal, openExternalSync } from './external.ts';
 import type { ByteFile } from './files.ts';
-import type { Instance } from './instance.ts';
 import { acquire, SharedMemoryRefused } from './instances.ts';
 import { fitToModule, onOneThread } from './setup.ts';
 import { nameOf, openSource, openSourceSync, refuseStandIn, type Transfer } from './sources.ts';
@@ -11,23 +10,38 @@ import type { LoadSyncOptions, Runtime, Source } from './types.ts';
 
 /** The files and the engine of one load, which it releases however the load ends. */
 class Loading {
+  readonly externals: ByteFile[] = [];
+  runtime: Runtime;
   readonly #options: LoadSyncOptions;
   readonly #model: ByteFile;
-  readonly externals: ByteFile[] = [];
   #engine: Engine | undefined;
 
-  constructor(model: ByteFile, options: LoadSyncOptions) {
+  constructor(model: ByteFile, options: LoadSyncOptions, runtime: Runtime) {
     this.#model = model;
     this.#options = options;
+    this.runtime = runtime;
+  }
+
+  /** Returns false after settling for a lesser `runtime`, whose module is to be tried next. */
+  instantiate(module: WebAssembly.Module): boolean {
+    const { maxMemory, wasm } = this.#options;
+    try {
+      const instance = acquire(module, this.#model.size, maxMemory);
+      this.#engine = new Engine(instance, fitToModule(this.runtime, module));
+      return true;
+    } catch (error) {
+      if (!(error instanceof SharedMemoryRefused) || wasm) throw error;
+      this.runtime = onOneThread(this.runtime, 'shared memory was refused');
+      return false;
+    }
   }
 
   /** Reads the graph, and returns the names of its external files. */
-  import(instance: Instance, runtime: Runtime): string[] {
+  import(): string[] {
     const model = this.#model;
-    this.#engine = new Engine(instance, fitToModule(runtime, instance.module));
     refuseStandIn(model, 'a model');
     try {
-      return this.#engine.import(model, this.#options);
+      return (this.#engine as Engine).import(model, this.#options);
     } catch (error) {
       if (error instanceof LanewiseError && error.code === 'invalid-model' && model.location) {
         throw new LanewiseError(error.code, `${nameOf(model.location)}: ${error.message}`);
@@ -51,12 +65,6 @@ class Loading {
   }
 }
 
-/** What to try when no instance could be made. It throws `error` if nothing is left. */
-function fallBack(error: unknown, runtime: Runtime, options: LoadSyncOptions): Runtime {
-  if (!(error instanceof SharedMemoryRefused) || options.wasm) throw error;
-  return onOneThread(runtime, 'shared memory was refused');
-}
-
 export function openEngineSync(
   source: Source,
   options: LoadSyncOptions,
@@ -64,17 +72,10 @@ export function openEngineSync(
   moduleFor: (runtime: Runtime) => WebAssembly.Module,
 ): Engine {
   const model = openSourceSync(source);
-  const loading = new Loading(model, options);
+  const loading = new Loading(model, options, preferred);
   try {
-    let runtime = preferred;
-    let instance: Instance;
-    try {
-      instance = acquire(moduleFor(runtime), options.maxMemory);
-    } catch (error) {
-      runtime = fallBack(error, runtime, options);
-      instance = acquire(moduleFor(runtime), options.maxMemory);
-    }
-    for (const name of loading.import(instance, runtime)) {
+    while (!loading.instantiate(moduleFor(loading.runtime)));
+    for (const name of loading.import()) {
       loading.externals.push(openExternalSync(name, model, options.externalData));
     }
     return loading.finish();
@@ -91,20 +92,15 @@ export async function openEngine(
   transfer: Transfer,
 ): Promise<Engine> {
   // The wasm compiles while the model arrives. If both fail, the model's error is reported.
-  const compiling = moduleFor(preferred);
+  let compiling = moduleFor(preferred);
   compiling.catch(() => {});
   const model = await openSource(source, transfer);
-  const loading = new Loading(model, options);
+  const loading = new Loading(model, options, preferred);
   try {
-    let runtime = preferred;
-    let instance: Instance;
-    try {
-      instance = acquire(await transfer.unlessAborted(compiling), options.maxMemory);
-    } catch (error) {
-      runtime = fallBack(error, runtime, options);
-      instance = acquire(await transfer.unlessAborted(moduleFor(runtime)), options.maxMemory);
+    while (!loading.instantiate(await transfer.unlessAborted(compiling))) {
+      compiling = moduleFor(loading.runtime);
     }
-    for (const name of loading.import(instance, runtime)) {
+    for (const name of loading.import()) {
       loading.externals.push(await openExternal(name, model, options.externalData, transfer));
     }
     transfer.signal?.throwIfAborted();

@@ -4,7 +4,7 @@ import { LanewiseError } from '../errors.ts';
 import type { Heap } from '../heap.ts';
 import { isNodeLike } from '../host.ts';
 import type { Instance } from '../instance.ts';
-import { acquire } from '../instances.ts';
+import { createInstance } from '../instances.ts';
 import { chooseRuntime } from '../setup.ts';
 
 /** From wasm/workspace.c, image.c and results.c. Out of memory, they return 0; suppress(), -1. */
@@ -72,7 +72,7 @@ export function withWorkspace<Result>(
   sizes: readonly number[],
   job: (exports: Exports, heap: Heap, regions: number[]) => Result | undefined,
 ): Result {
-  const instance = holder?.deref() ?? acquire(findModule(caller), MOST_BYTES);
+  const instance = holder?.deref() ?? createInstance(findModule(caller), MOST_BYTES);
   const exports = instance.exports as unknown as Exports;
   let total = 0;
   const offsets = sizes.map((bytes) => {

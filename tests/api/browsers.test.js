@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { launchBrowser, openPage, serve, skipWithoutBrowser } from '../support/browser.js';
 import { SHARED, skipWithoutShared } from '../support/cases.js';
-import { ROOT } from '../support/environment.js';
+import { ROOT, runProgram } from '../support/environment.js';
+import { assertFlat } from './support.js';
 
 const ROUTES = { '/dist/': join(ROOT, 'dist'), '/tests/': join(ROOT, 'tests'), '/shared/': SHARED };
 
@@ -34,6 +35,16 @@ async function runWorklet() {
   return report;
 }
 
+/** The resident size of Chromium's renderers. */
+async function rendererBytes(browser) {
+  const session = await browser.newBrowserCDPSession();
+  const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+  await session.detach();
+  const ids = processInfo.filter(({ type }) => type === 'renderer').map(({ id }) => id);
+  const kilobytes = await runProgram('ps', ['-o', 'rss=', '-p', ids.join()]);
+  return Math.max(...kilobytes.trim().split(/\s+/)) * 1024;
+}
+
 for (const name of ['chromium', 'firefox']) {
   describe(name, { skip: skipWithoutBrowser(name) }, () => {
     let browser;
@@ -43,8 +54,8 @@ for (const name of ['chromium', 'firefox']) {
     after(() => browser.close());
 
     /** A page that must log nothing. */
-    async function visit(t, isolated, routes) {
-      const server = await serve({ ...ROUTES, ...routes }, { isolated });
+    async function visit(t, isolated) {
+      const server = await serve(ROUTES, { isolated });
       t.after(server.close);
       const page = await openPage(browser, server.url);
       const logged = [];
@@ -114,6 +125,18 @@ for (const name of ['chromium', 'firefox']) {
       assert.ok(right > 1800 && aborted > 0 && disposed > 0, `${[right, aborted, disposed]}`);
       assert.equal(await play(page, 'holdMany', { count: 50 }), 50);
     });
+
+    if (name === 'chromium') {
+      test('memory is flat over 1,000 loads and disposals', async (t) => {
+        const page = await visit(t, true);
+        const sizes = [];
+        for (let batch = 0; batch < 20; batch++) {
+          await play(page, 'loadRepeatedly', { loads: 50 });
+          sizes.push(await rendererBytes(browser));
+        }
+        assertFlat(sizes);
+      });
+    }
 
     test('Silero VAD runs in an AudioWorklet', { skip: skipWithoutShared }, async (t) => {
       const page = await visit(t, false);

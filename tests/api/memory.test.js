@@ -4,17 +4,7 @@ import { open, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { writeOnnx } from '../support/onnx-writer.js';
-import { inOwnProcess, temporaryFolder } from './support.js';
-
-const MEGABYTE = 2 ** 20;
-
-/** Compares the lowest sizes of the second and last quarters, since garbage comes and goes. */
-function assertFlat(sizes) {
-  const quarter = sizes.length / 4;
-  const growth =
-    Math.min(...sizes.slice(-quarter)) - Math.min(...sizes.slice(quarter, 2 * quarter));
-  assert.ok(growth < 30 * MEGABYTE, `the process grew by ${growth / MEGABYTE} MB`);
-}
+import { assertFlat, inOwnProcess, temporaryFolder } from './support.js';
 
 test('memory is flat over 100,000 runs and 10,000 changes of shape', async () => {
   const { sizes, totals } = await inOwnProcess(async ({ loadModel, sumAndDifference }) => {
@@ -35,13 +25,11 @@ test('memory is flat over 100,000 runs and 10,000 changes of shape', async () =>
 });
 
 test('memory is flat over 1,000 loads and disposals', async () => {
-  const sizes = await inOwnProcess(async ({ loadModel, rotations, rowsOf }) => {
-    const [bytes, x, y] = [rotations(1), rowsOf(1024), rowsOf(1024)];
+  const sizes = await inOwnProcess(async (all) => {
+    const { loadRepeatedly } = await import('./scenarios.js');
     const sizes = [];
-    for (let load = 0; load < 1000; load++) {
-      const model = await loadModel(bytes);
-      await model.run(x, { outputs: { y } });
-      model.dispose();
+    for (let batch = 0; batch < 20; batch++) {
+      await loadRepeatedly(all, { loads: 50 });
       sizes.push(process.memoryUsage.rss());
     }
     return sizes;

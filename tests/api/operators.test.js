@@ -170,7 +170,11 @@ describe('the examples in docs/custom-operators.md', async () => {
   test('in C', async (t) => {
     const folder = await temporaryFolder(t);
     const [source, wasm] = [join(folder, 'custom_add.c'), join(folder, 'lanewise-relaxed.wasm')];
-    await writeFile(source, example('c'));
+    // One more line gives the test a way to trap.
+    await writeFile(
+      source,
+      example('c').replace('size_t count = 1;', '$& if (a[0] < 0) __builtin_trap();'),
+    );
     await make(wasm, `OPERATORS=${source}`, `CUSTOM_FOLDER=${folder}`);
     const model = await load(t, bytes, { wasm, worker: true });
     assert.deepEqual([...(await model.run(FEEDS)).sum.data], [11.5, 22.5]);
@@ -179,5 +183,7 @@ describe('the examples in docs/custom-operators.md', async () => {
       failure('operator-failed', /shapes differ/),
     );
     assert.deepEqual([...(await model.run({ a: [1], b: [2] })).sum.data], [3.5]);
+    const crash = failure('operator-failed', /(?=.*"adder")(?=.*loaded again)/s);
+    for (const a of [-1, 1]) await assert.rejects(model.run({ a, b: 1 }), crash);
   });
 });

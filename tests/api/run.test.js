@@ -1,7 +1,7 @@
 // What a model does, on the calling thread and through a worker.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { loadModel } from '../../dist/index.js';
+import { loadModel, loadModelSync } from '../../dist/index.js';
 import { writeOnnx } from '../support/onnx-writer.js';
 import {
   accumulator,
@@ -220,4 +220,24 @@ test('optimize: false runs the graph as written', async (t) => {
   const [fused, plain] = [await load(t, bytes), await load(t, bytes, { optimize: false })];
   for (const model of [fused, plain]) assert.deepEqual([...model.runSync([-1, 2]).y.data], [0, 2]);
   assert.ok((await fused.profile([1, 2])).length < (await plain.profile([1, 2])).length);
+});
+
+test('editing what a model lists does not change the model', async (t) => {
+  const model = await load(t, sumAndDifference);
+  model.inputs.pop();
+  model.inputs[0].dims[0] = 1;
+  assert.deepEqual(model.runSync(FEEDS).sum.data, Float32Array.of(6, 9));
+});
+
+test("a disposed model's memory goes to its like, not to a small model", async (t) => {
+  const large = await loadModel(rotations(7));
+  await large.run(rowsOf(20000));
+  const { total } = large.memory;
+  large.dispose();
+  const small = loadModelSync(identity());
+  const again = loadModelSync(rotations(7));
+  t.after(() => [small, again].map((model) => model.dispose()));
+  assert.ok(small.memory.total < total / 4);
+  assert.equal(again.memory.total, total);
+  checkRotated(again.runSync(rowsOf(3)).y.data, rowsOf(3), 7);
 });

@@ -82,3 +82,14 @@ export async function holdMany({ loadModel }, { count }) {
   for (const model of models) model.dispose();
   return right;
 }
+
+/** Loads, runs and disposes of a model, making little garbage of its own. */
+export async function loadRepeatedly({ loadModel }, { loads }) {
+  const [bytes, x, y] = [rotations(1), rowsOf(1024), rowsOf(1024)];
+  for (let load = 0; load < loads; load++) {
+    const model = await loadModel(bytes);
+    await model.run(x, { outputs: { y } });
+    model.dispose();
+  }
+  checkRotated(y, x, 1);
+}

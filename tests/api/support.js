@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -36,4 +37,12 @@ export async function inOwnProcess(script, { argument, flags = [] } = {}) {
   const options = { cwd: fileURLToPath(new URL('.', import.meta.url)), timeout: 240_000 };
   const args = [...flags, '--input-type=module', '--eval', source];
   return JSON.parse(await runProgram(process.execPath, args, options));
+}
+
+/** Compares the lowest sizes of the second and last quarters, since garbage comes and goes. */
+export function assertFlat(sizes) {
+  const quarter = sizes.length / 4;
+  const lowest = (first) => Math.min(...sizes.slice(first, first + quarter));
+  const megabytes = (lowest(3 * quarter) - lowest(quarter)) / 2 ** 20;
+  assert.ok(megabytes < 30, `the process grew by ${megabytes} MB`);
 }
