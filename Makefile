@@ -63,10 +63,9 @@ $(ALL_MODULES): $(COLD_OBJECTS)
 	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o $(@:.wasm=.mjs) && rm $(@:.wasm=.mjs)
 
 TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
-# Names are kept, for stack traces that people can read. The footer is for tools, such as publint,
-# that tell a module by the space round `export`.
+# Names and lines are kept: Node prints the whole line that an uncaught error came from.
 BUNDLE := node_modules/.bin/esbuild --bundle --format=esm --target=es2022 --log-level=warning \
-	--minify-syntax --minify-whitespace --footer:js='export {};'
+	--minify-syntax
 
 js: dist/cli.js dist/index.js dist/helper.js dist/worker.js
 types: dist/types/index.d.ts

@@ -112,9 +112,10 @@ for (const name of ['chromium', 'firefox']) {
       );
       t.after(server.close);
       const page = await openPage(browser, server.url);
-      let runtime;
-      do runtime = await play(page, 'runInLoop', { options: { threads: 2, worker: true } });
-      while (runtime.threads > 1);
+      const playOnce = () => play(page, 'runInLoop', { options: { threads: 2, worker: true } });
+      // The helper's failure is heard a little after it is started.
+      let runtime = await playOnce();
+      for (let tries = 0; runtime.threads > 1 && tries < 50; tries++) runtime = await playOnce();
       assert.match(runtime.notes.join('\n'), /on the calling thread\n.*on one thread/);
       await page.close();
     });

@@ -77,12 +77,12 @@ export const ENDLESS = { x: 0, count: 2n ** 62n };
 export const WIDTH = 128;
 
 /**
- * Matrix products with work enough for threads from about 64 rows. Their weights rotate each row
- * by one place, so the right answer is exact and is known without running anything.
+ * Matrix products with work enough for threads from about 64 rows. Each rotates a row that sums to
+ * zero by one place, so the answer is exact and known. No weight is zero, so none can be skipped.
  */
 export function rotations(layers) {
-  const data = new Float32Array(WIDTH * WIDTH);
-  for (let i = 0; i < WIDTH; i++) data[i * WIDTH + ((i + 1) % WIDTH)] = 1;
+  const data = new Float32Array(WIDTH * WIDTH).fill(1);
+  for (let i = 0; i < WIDTH; i++) data[i * WIDTH + ((i + 1) % WIDTH)] = 2;
   const name = (layer) => (layer === 0 ? 'x' : layer === layers ? 'y' : `hidden${layer}`);
   return writeOnnx({
     nodes: Array.from({ length: layers }, (_, layer) => ({
@@ -96,9 +96,10 @@ export function rotations(layers) {
   });
 }
 
+/** Rows of whole numbers that sum to zero, and are small enough to add up exactly. */
 export function rowsOf(rows, first = 0) {
   const x = new Float32Array(rows * WIDTH);
-  for (let i = 0; i < x.length; i++) x[i] = first + i;
+  for (let i = 0; i < x.length; i++) x[i] = i % 2 ? -x[i - 1] : 1 + ((first + i) % 9973);
   return x;
 }
 
