@@ -7,7 +7,7 @@
 #include "kernels/simd.h"
 
 // A tile stays in the first-level cache, and is a small enough share of work for one thread.
-enum { TILE_BYTES = 8192, TRANSPOSE_TILE_SIDE = 32 };
+enum { TILE_BYTES = 8192, TRANSPOSE_TILE_SIDE = 32, FEW_ROWS = 8 };
 
 // The loops that remain to be given a role, outermost first.
 typedef struct Nest {
@@ -59,19 +59,26 @@ static void plan_deinterleaving(Copy *copy) {
   copy->copy_tile = copy_tile_deinterleaved;
 }
 
+// The innermost loop, unless it is too short to be worth a call and the next one is longer.
+static int find_plain_rows(const Nest *nest) {
+  int innermost = nest->rank - 1;
+  if (innermost < 1 || nest->axes[innermost].count >= FEW_ROWS) return innermost;
+  return innermost - (nest->axes[innermost - 1].count > nest->axes[innermost].count);
+}
+
 // Chooses the routine for these columns, and returns the index of the loop to use as rows.
 static int choose_routine(Copy *copy, const Nest *nest) {
   size_t size = copy->element_size, side = square_side(size);
   ptrdiff_t packed = (ptrdiff_t)size;
   CopyAxis columns = copy->columns;
-  int innermost = nest->rank - 1, across = find_packed_in_source(nest, packed);
+  int plain = find_plain_rows(nest), across = find_packed_in_source(nest, packed);
   CopyAxis rows = across < 0 ? (CopyAxis){0} : nest->axes[across];
 
   copy->copy_tile = copy_tile_elements;
-  if (columns.to != packed) return innermost;
+  if (columns.to != packed) return plain;
   if (columns.from == packed) {
     copy->copy_tile = copy_tile_runs;
-    return innermost;
+    return plain;
   }
   if (size < 8 && rows.count >= side && columns.count >= side && columns.from != 0) {
     copy->copy_tile = copy_tile_transposed;
@@ -84,14 +91,14 @@ static int choose_routine(Copy *copy, const Nest *nest) {
   }
   if (columns.from == 0) {
     copy->copy_tile = copy_tile_fills;
-    return innermost;
+    return plain;
   }
   if (columns.from > packed && columns.from <= MAX_COPY_WAYS * packed &&
       columns.from % packed == 0 && columns.count * size >= VECTOR_BYTES) {
     plan_deinterleaving(copy);
     return across;
   }
-  return across < 0 ? innermost : across;
+  return across < 0 ? plain : across;
 }
 
 static void choose_tile(Copy *copy) {

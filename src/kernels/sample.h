@@ -25,6 +25,7 @@ typedef struct SampleLine {
   int32_t samples, length;
 } SampleLine;
 
-// One pixel: the mean of bilinear samples, or the greatest of their weighted corners.
+// One pixel: the mean of bilinear samples, or the greatest of their weighted corners. The
+// output is read back in whole vectors, so OVERREAD_BYTES past it must be readable.
 void sample_bin(const SampleLine *rows, const SampleLine *columns, size_t channels,
                 bool takes_maximum, float *output, const float *image);

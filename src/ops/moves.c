@@ -2,6 +2,9 @@
 
 enum { CYCLES_PER_TILE = 20, BYTES_PER_CYCLE = 8 };
 
+// Kernels cross a narrower band one short row at a time, which costs more than copying it.
+enum { LEAST_BAND_COLUMNS = 8 };
+
 typedef struct Move {
   const Tensor *to, *from;
   size_t to_offset, from_offset;
@@ -83,7 +86,8 @@ bool locate_box(const Shape *whole, const Shape *part, const int32_t start[MAX_R
   *first_element = 0;
   for (int axis = 0; axis < whole->rank; axis++) {
     bool is_cut = part->dims[axis] != whole->dims[axis];
-    if (has_many_rows && is_cut && axis < whole->rank - 1) return false;
+    bool is_wide_band = axis == whole->rank - 1 && part->dims[axis] >= LEAST_BAND_COLUMNS;
+    if (has_many_rows && is_cut && !is_wide_band) return false;
     has_many_rows |= part->dims[axis] > 1;
     *first_element = *first_element * (size_t)whole->dims[axis] + (size_t)start[axis];
   }

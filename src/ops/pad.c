@@ -97,7 +97,9 @@ static void prepare_constant(Step *step, const Node *node) {
 }
 
 static int32_t source_position(PadMode mode, int64_t position, int64_t length) {
-  if (mode == PAD_EDGE || length == 1) return (int32_t)MIN(MAX(position, 0), length - 1);
+  bool is_inside = position >= 0 && position < length;
+  if (is_inside || mode == PAD_EDGE || length == 1)
+    return (int32_t)MIN(MAX(position, 0), length - 1);
   int64_t period = mode == PAD_WRAP ? length : mode == PAD_REFLECT ? 2 * length - 2 : 2 * length;
   int64_t phase = (position % period + period) % period;
   return (int32_t)(phase < length ? phase : period - phase - (mode == PAD_SYMMETRIC));

@@ -14,7 +14,8 @@ static float source_coordinate(const ResizeParams *mode, const ResampledAxis *ax
   float scale = axis->scale, centred = (x + 0.5f) / scale - 0.5f;
   switch (mode->coordinates) {
   case COORDINATES_HALF_PIXEL: return centred;
-  case COORDINATES_HALF_PIXEL_SYMMETRIC: return from / 2 * (1 - to / (scale * from)) + centred;
+  case COORDINATES_HALF_PIXEL_SYMMETRIC:
+    return (float)(from / 2 * (1 - to / (scale * from)) + (x + 0.5) / scale - 0.5);
   case COORDINATES_PYTORCH_HALF_PIXEL: return to > 1 ? centred : 0;
   case COORDINATES_HALF_PIXEL_FOR_NEAREST: return (x + 0.5f) / scale;
   case COORDINATES_ASYMMETRIC: return x / scale;

@@ -106,6 +106,7 @@ static void prepare(Step *step, const Node *node) {
   Slices *all = step_state(step, Slices);
   *all = (Slices){input, shape_product(&input->shape, 0, axis), (size_t)input->shape.dims[axis],
                   shape_product(&input->shape, axis + 1, input->shape.rank)};
+  if (all->inner == 0) all->outer = 0;
   step_request_scratch(step, all->length, sizeof(Slice));
   step_add_stage(step, run, 1, 500.0 * (double)all->length);
 }

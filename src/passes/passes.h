@@ -17,7 +17,8 @@ void run_load_passes(const Loading *loading, bool skip_rewrites);
 void begin_concrete_passes(Graph *graph, bool skip_rewrites);
 void run_concrete_passes(Graph *graph, bool skip_rewrites);
 
-// Graph.rewrite while tracing: moves transposes past a node, so that they meet and cancel.
+// Graph.rewrite while tracing: moves transposes past a node, so that they meet and cancel, and
+// dequantizes past nodes that only pick elements.
 bool sink_transposes(Graph *graph, Node *node);
 
 // ---- On the source graph ----

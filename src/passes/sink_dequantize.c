@@ -62,13 +62,17 @@ static bool only_picks_elements(const Node *node, Type type, UniformQuantization
 
 bool sink_dequantize(Graph *graph, Node *node) {
   UniformQuantization grid;
-  const Node *dequantize = plain_dequantize(optional_input(node, 0), &grid);
+  const Tensor *x = optional_input(node, 0);
+  const Node *transpose = node->op == &op_concat ? NULL : produced_by(x, &op_transpose);
+  const Node *dequantize = plain_dequantize(transpose ? transpose->inputs[0] : x, &grid);
   if (!dequantize || !only_picks_elements(node, dequantize->inputs[0]->type, grid)) return false;
 
   bool (*rewrite)(Graph *, Node *) = graph->rewrite;
   graph->rewrite = NULL;
   Tensor *scale = dequantize->inputs[SCALE], *zero_point = optional_input(dequantize, ZERO_POINT);
-  for (int i = 0; i < (node->op == &op_concat ? node->input_count : 1); i++)
+  Tensor *integers = dequantize->inputs[0];
+  node->inputs[0] = transpose ? emit(graph, &op_transpose, transpose->params, integers) : integers;
+  for (int i = 1; node->op == &op_concat && i < node->input_count; i++)
     node->inputs[i] = node->inputs[i]->producer->inputs[0];
   if (node->op == &op_pad) {
     Tensor *value = zero_point ? emit_cast(graph, zero_point, node->inputs[0]->type) : NULL;

@@ -23,9 +23,10 @@ typedef struct Sinking {
 
 static TransposeParams compose(const TransposeParams *first, const TransposeParams *second) {
   TransposeParams both = {shape_permuted(&first->order, &second->order)};
-  int last = both.order.rank - 1;
+  // Once the channels are last again and no longer second, the network has left its convolutions.
+  const int32_t *axes = both.order.dims, last = both.order.rank - 1;
   both.leaves_channels_last = (first->leaves_channels_last || second->leaves_channels_last) &&
-                              both.order.dims[last] != last;
+                              (axes[last] != last || axes[1] > axes[2]);
   return both;
 }
 
