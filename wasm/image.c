@@ -9,7 +9,7 @@
 #include "kernels/simd.h"
 #include "workspace.h"
 
-// The picture's stretch from `from` to `to` becomes `length` pixels of the tensor, after `margin`.
+// The picture between `from` and `to` becomes `length` pixels of the tensor, after `margin`.
 typedef struct ImageAxis {
   int32_t picture_length;
   double from, to;

@@ -15,7 +15,7 @@ export async function decodeFile<Result>(
   }
 }
 
-/** Drops a byte-order mark. Zero bytes are valid UTF-8, but mean that the file is something else. */
+/** Drops a byte-order mark. Zero bytes are valid UTF-8, but mean that the file is not text. */
 export function decodeText(file: Buffer, complaint: string): string {
   if (!isUtf8(file) || file.includes(0)) throw new Error(complaint);
   return new TextDecoder().decode(file);

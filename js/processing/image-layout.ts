@@ -18,7 +18,7 @@ export interface ImageShape extends Size {
   planar: boolean;
 }
 
-/** The picture's stretch from `from` to `to` becomes `length` pixels of the tensor, after `margin`. */
+/** The picture between `from` and `to` becomes `length` pixels of the tensor, after `margin`. */
 export interface Placement {
   from: number;
   to: number;
@@ -26,42 +26,42 @@ export interface Placement {
   length: number;
 }
 
-const CHANNEL_COUNTS: unknown[] = [1, 3, 4];
-
-/** A letter for each axis: n for those of length 1 round the picture, such as the batch. */
-function nameAxes(input: Port, layout: Layout | undefined): string {
-  const { dims } = input;
+/**
+ * A reading of an input's shape has a letter for each axis, such as "nhwc". Every axis before the
+ * picture is an n, of length 1. A reading with no c is of a grey picture.
+ */
+function possibleReadings(dims: Port['dims']): string[] {
   // [1, n] is a batch of flat vectors, not a picture one pixel high.
-  if (dims.length === 2 && typeof dims[0] === 'number' && dims[0] > 1) return 'hw';
-  const candidates = dims.length === 3 ? ['chw', 'hwc', 'nhw'] : ['chw', 'hwc'];
-  const possible = candidates
+  if (dims.length < 3) return dims.length === 2 && Number(dims[0]) > 1 ? ['hw'] : [];
+  const suits = (letter: string, dim: number) =>
+    letter === 'n' ? dim === 1 : letter !== 'c' || [1, 3, 4].includes(dim);
+  return (dims.length === 3 ? ['chw', 'hwc', 'nhw'] : ['chw', 'hwc'])
     .map((axes) => axes.padStart(dims.length, 'n'))
-    .filter((axes) => !layout || !axes.endsWith(layout === 'nchw' ? 'hwc' : 'chw'))
-    .filter((axes) =>
-      dims.every(
-        (dim, i) =>
-          typeof dim === 'string' ||
-          (axes[i] === 'n' ? dim === 1 : axes[i] !== 'c' || CHANNEL_COUNTS.includes(dim)),
-      ),
-    );
-  if (dims.length < 3 || possible.length === 0) {
-    throw invalidInput(
-      `input ${describePort(input)} is not one picture of 1, 3 or 4 channels${layout ? ` in ${layout}` : ''}`,
-    );
-  }
-
-  // A stated number of channels, or an axis that is named for them, outweighs a merely open axis.
-  const likely = possible.filter((axes) => /^\d$|^c$|chan/i.test(String(dims[axes.indexOf('c')])));
-  const grey = possible.filter((axes) => !axes.includes('c') && typeof dims[2] === 'number');
-  const [axes, rival] = [likely, grey].find((list) => list.length > 0) ?? possible;
-  if (rival)
-    throw invalidInput(
-      `input ${describePort(input)} could have its channels first or last: give the layout option`,
-    );
-  return axes;
+    .filter((axes) => dims.every((dim, i) => typeof dim === 'string' || suits(axes[i], dim)));
 }
 
-/** An open size that the caller does not give keeps the picture's size, or else its proportions. */
+function chooseReading(input: Port, layout: Layout | undefined): string {
+  const { dims } = input;
+  const isRuledOut = (axes: string) => layout && axes.endsWith(layout === 'nchw' ? 'hwc' : 'chw');
+  const possible = possibleReadings(dims).filter((axes) => !isRuledOut(axes));
+  // A stated number of channels, or an axis that is named for them, outweighs a merely open axis.
+  const likely = possible.filter((axes) => /^\d$|^c$|chan/i.test(String(dims[axes.indexOf('c')])));
+  const grey = possible.filter((axes) => axes === 'nhw' && typeof dims[2] === 'number');
+  const [axes, rival] = [likely, grey].find((list) => list.length > 0) ?? possible;
+  if (axes && !rival) return axes;
+  const problem = rival
+    ? 'could have its channels first or last: give the layout option'
+    : `is not one picture of 1, 3 or 4 channels in ${layout ?? 'any layout'}`;
+  throw invalidInput(`input ${describePort(input)} ${problem}`);
+}
+
+/** The picture's size, scaled to meet a side that the model fixes. An open side is given as 0. */
+function scaledSize({ width, height }: Size, fixedWidth: number, fixedHeight: number): Size {
+  const scale = fixedHeight / height || fixedWidth / width || 1;
+  const scaled = (side: number) => Math.max(1, Math.round(side * scale));
+  return { width: scaled(width), height: scaled(height) };
+}
+
 export function shapeFor(
   input: Port,
   picture: Size,
@@ -73,22 +73,17 @@ export function shapeFor(
     throw invalidInput('size is a whole number above 0, or { width, height }');
   }
   const port = input.unknownRank ? { ...input, dims: ['?', '?', '?', '?'] } : input;
-  const axes = nameAxes(port, layout);
-  const fixed = (axis: string) => {
-    const dim = port.dims[axes.indexOf(axis)];
-    return typeof dim === 'number' ? dim : 0;
-  };
-  const scale = fixed('h') / picture.height || fixed('w') / picture.width || 1;
-  const [width, height] = asked
-    ? [asked.width, asked.height]
-    : [picture.width, picture.height].map((side) => Math.max(1, Math.round(side * scale)));
+  const axes = chooseReading(port, layout);
+  const [x, y] = [axes.indexOf('w'), axes.indexOf('h')];
+  const fixed = port.dims.map((dim) => (typeof dim === 'number' ? dim : 0));
+  const { width, height } = asked ?? scaledSize(picture, fixed[x], fixed[y]);
   const whereOpen: Record<string, number> = { n: 1, c: 3, h: height, w: width };
-  const dims = port.dims.map((dim, i) => (typeof dim === 'number' ? dim : whereOpen[axes[i]]));
-  const [c = 1, h, w] = [...'chw'].map((axis) => dims[axes.indexOf(axis)]);
-  if (!h || !w || (asked && (w !== width || h !== height))) {
+  const dims = fixed.map((dim, i) => dim || whereOpen[axes[i]]);
+  if (asked && (dims[x] !== width || dims[y] !== height)) {
     throw invalidInput(`input ${describePort(input)} cannot take a size of ${width} x ${height}`);
   }
-  return { dims, channels: c, planar: axes.endsWith('chw'), width: w, height: h };
+  const channels = dims[axes.indexOf('c')] ?? 1;
+  return { dims, channels, planar: axes.endsWith('chw'), width: dims[x], height: dims[y] };
 }
 
 /** Along x and along y. Both crops and margins are centred. */

@@ -81,16 +81,16 @@ function mapChannels(input: Port, channels: number, { mean, std }: ImageOptions)
     if (!isNormalized && (type.endsWith('int8') || !quantization)) {
       return means.map(() => [1, type === 'int8' ? -128 : 0]);
     }
-    if (!quantization) {
+    if (!quantization || quantization.axis !== undefined) {
       throw invalidInput(
-        `input ${describePort(input)} is not quantized, so it takes pixels with no mean or std`,
+        `input ${describePort(input)} is not quantized by one scale, so it takes no mean or std`,
       );
     }
   }
   const stored = isFloat(type) ? undefined : quantization;
   return means.map((channelMean, channel) => {
-    const unit = deviations[channel] * (stored?.scales?.[channel] ?? stored?.scale ?? 1);
-    const zero = stored?.zeroPoints?.[channel] ?? stored?.zeroPoint ?? 0;
+    const unit = deviations[channel] * (stored?.scale ?? 1);
+    const zero = stored?.zeroPoint ?? 0;
     return [1 / (255 * unit), zero - channelMean / unit];
   });
 }

@@ -11,7 +11,8 @@ os.chdir(sys.argv[1])
 ORIENTATION = 0x0112
 
 rows, columns = np.mgrid[:10, :14]
-colour = Image.fromarray(np.dstack([18 * columns, 25 * rows, 250 - 9 * (rows + columns)]).astype(np.uint8))
+gradients = np.dstack([18 * columns, 25 * rows, 250 - 9 * (rows + columns)])
+colour = Image.fromarray(gradients.astype(np.uint8))
 pictures = {}
 
 
@@ -60,4 +61,5 @@ for name, (_, array) in arrays.items():
         np.lib.format.write_array(file, array, version=(2, 0) if name == "half" else None)
 np.save("text.npy", np.array(["a", "b"]))
 
-print(json.dumps({"pictures": pictures, "arrays": {name: type for name, (type, _) in arrays.items()}}))
+types = {name: model_type for name, (model_type, _) in arrays.items()}
+print(json.dumps({"pictures": pictures, "arrays": types}))

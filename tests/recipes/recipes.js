@@ -92,7 +92,7 @@ describe('transformers.js and vad-web', { skip: skipWithoutShared }, () => {
     await runProgram('npm', ['pack', '--ignore-scripts', '--pack-destination', packed]);
     const tarball = `file:${join(packed, `lanewise-${version}.tgz`)}`;
     apps.overrides = await installApp(
-      JSON.parse(recipe('package.json').replace(/npm:lanewise@[^"]*/, tarball)),
+      JSON.parse(recipe('package.json').replace(/file:[^"]*/, tarball)),
     );
     apps.alias = await installApp({ dependencies: { lanewise: tarball } });
     writeFileSync(join(apps.alias, 'vite.config.js'), recipe('vite.config.js'));
