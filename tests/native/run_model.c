@@ -17,7 +17,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ports.h"
+#include "base/types.h"
+#include "lanewise.h"
 
 enum { PATH_CAPACITY = 4096, MAX_EXTERNAL_FILES = 64 };
 
@@ -58,6 +59,22 @@ static void load(char *path) {
     lw_model_set_external(model, i, &externals[i]);
   }
   expect_ok("compile", lw_model_compile(model));
+}
+
+// The port's shape, with 1 for each open dimension.
+static lw_shape smallest_shape(const lw_port *port) {
+  lw_shape shape = port->shape;
+  if (shape.rank < 0) shape.rank = 0;
+  for (int32_t axis = 0; axis < shape.rank; axis++)
+    if (shape.dims[axis] < 0) shape.dims[axis] = 1;
+  return shape;
+}
+
+// Only for a shape that the model has accepted, which rules out overflow.
+static size_t dense_bytes(lw_type type, const lw_shape *shape) {
+  size_t bytes = type_size(type);
+  for (int32_t axis = 0; axis < shape->rank; axis++) bytes *= (size_t)shape->dims[axis];
+  return bytes;
 }
 
 static void *size_input(int32_t index, const lw_shape *shape) {
