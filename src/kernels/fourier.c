@@ -138,7 +138,7 @@ void fourier_fill_plan(const FourierPlan *plan, void *scratch) {
   memset(scratch, 0, easy * sizeof(Lanes));
   for (size_t i = 0; i < length; i++) {
     plan->chirp[i] = root_of_unity((size_t)((uint64_t)i * i % (2 * length)), 2 * length);
-    buffers[0][i] = buffers[0][(easy - i) % easy] = conjugate(splat(plan->chirp[i]));
+    buffers[0][i] = buffers[0][i ? easy - i : 0] = conjugate(splat(plan->chirp[i]));
   }
   transform_easy(plan, buffers);
   for (size_t i = 0; i < easy; i++)

@@ -27,6 +27,7 @@ Tensor *control_variable(Graph *graph) {
 }
 
 Tensor *control_persistent_variable(Graph *graph, Tensor *initial) {
+  if (initial && type_is_4_bit(initial->type)) fail_unsupported("a variable cannot have 4 bits");
   Tensor *variable = control_variable(graph);
   emit_node(graph, &op_persistent, NULL, TENSORS(variable, initial), 0);
   return variable;

@@ -29,6 +29,8 @@ refuse(
     alone("RELU", [x]),
     spoil=lambda model: setattr(model.operatorCodes[0], "builtinCode", 999),
 )
+state = Tensor("int4", (90,), is_variable=True, scale=1)
+refuse("4-bit state", "unsupported", "variable.*4 bits", alone("DEQUANTIZE", [state]))
 refuse("strings", "unsupported", "string tensors", alone("CAST", [x], "string"))
 refuse(
     "the sign bit activation",
