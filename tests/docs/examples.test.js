@@ -23,6 +23,7 @@ import {
   serve,
   skipWithoutBrowser,
 } from '../support/browser.js';
+import { SHARED, skipWithoutShared } from '../support/cases.js';
 import { make, ROOT, runProgram } from '../support/environment.js';
 import { hubFolder } from '../support/hub.js';
 import { codeBlocks } from '../support/markdown.js';
@@ -31,10 +32,10 @@ import { smallModels } from '../support/scratch.js';
 const PAGES = [
   'README.md',
   ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
-].filter((page) => page.endsWith('.md') && existsSync(join(ROOT, page)));
+].filter((page) => page.endsWith('.md'));
 
-/** Pages whose examples need a build of their own, and the tests that run them. */
-const RUN_ELSEWHERE = { 'docs/custom-operators.md': 'tests/api/operators.test.js' };
+/** Their examples need a bundler, a worklet or a build of their own, which other tests set up. */
+const ONLY_PARSED = ['docs/custom-operators.md', 'docs/deployment.md'];
 
 const IMPORT_MAP =
   '<script type="importmap">{ "imports": { "lanewise": "/node_modules/lanewise/dist/index.js" } }</script>';
@@ -50,6 +51,7 @@ async function createProject() {
       'web-demo/node_modules/@mediapipe/selfie_segmentation/selfie_segmentation.tflite',
     ),
     'portrait.png': join(ROOT, 'web-demo/public/portrait.png'),
+    'silero_vad.onnx': join(SHARED, 'models/silero_vad.onnx/model.onnx'),
     'minilm.onnx': join(await hubFolder('Xenova/all-MiniLM-L6-v2', [minilm]), minilm),
   };
   mkdirSync(join(folder, 'node_modules'));
@@ -68,7 +70,13 @@ let browser;
 after(async () => Promise.all([server.close(), (await browser)?.close()]));
 
 async function runInNode(code) {
-  const args = ['--input-type=module', '--eval', code];
+  const args = [
+    '--import',
+    import.meta.resolve('./given.js'),
+    '--input-type=module',
+    '--eval',
+    code,
+  ];
   return (await runProgram(process.execPath, args, { cwd: project })).split('\n');
 }
 
@@ -84,10 +92,15 @@ async function runInBrowser(code) {
   return printed;
 }
 
+const squeeze = (text) => text.replaceAll(' ', '');
+
 async function checkScript(code, run) {
   const printed = await run(code);
   for (const [, promised] of code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)) {
-    assert.ok(printed.includes(promised), `"${promised}" is not in:\n${printed.join('\n')}`);
+    assert.ok(
+      printed.map(squeeze).includes(squeeze(promised)),
+      `"${promised}" is not in:\n${printed.join('\n')}`,
+    );
   }
 }
 
@@ -98,11 +111,15 @@ function addExample(page, { language, tag, code, line }) {
       const args = [join(ROOT, 'dist/cli.js'), ...words.trim().split(/\s+/)];
       test(`${title}: ${args[1]}`, () => runProgram(process.execPath, args, { cwd: project }));
     }
-  } else if (language === 'js' && !(page in RUN_ELSEWHERE)) {
-    if (tag === '') test(title, () => checkScript(code, runInNode));
-    else if (tag === 'browser')
-      test(title, { skip: skipWithoutBrowser() }, () => checkScript(code, runInBrowser));
-    else test(`${title} parses`, () => transform(code));
+  }
+  if (language !== 'js') return;
+  if (tag === 'browser') {
+    test(title, { skip: skipWithoutBrowser() }, () => checkScript(code, runInBrowser));
+  } else if (tag || ONLY_PARSED.includes(page)) {
+    test(`${title} parses`, () => transform(code));
+  } else {
+    const skip = code.includes('silero_vad') && skipWithoutShared;
+    test(title, { skip }, () => checkScript(code, runInNode));
   }
 }
 
