@@ -2,8 +2,8 @@
 
 #include "kernels/bytes.h"
 
-bool resolve_indices(size_t count, int32_t *positions, Type type, const void *indices, size_t width,
-                     const int32_t *dims, int64_t *bad) {
+ALWAYS_INLINE bool resolve(size_t count, int32_t *positions, Type type, const void *indices,
+                           size_t width, const int32_t *dims, int64_t *bad) {
   const int32_t *narrow = indices;
   const int64_t *wide = indices;
   for (size_t i = 0; i < count; i++) {
@@ -20,6 +20,14 @@ bool resolve_indices(size_t count, int32_t *positions, Type type, const void *in
     positions[i] = position;
   }
   return true;
+}
+
+bool resolve_indices(size_t count, int32_t *positions, Type type, const void *indices, size_t width,
+                     const int32_t *dims, int64_t *bad) {
+  if (width != 1) return resolve(count, positions, type, indices, width, dims, bad);
+  int32_t length = *dims;
+  return type == LW_INT32 ? resolve(count, positions, LW_INT32, indices, 1, &length, bad)
+                          : resolve(count, positions, LW_INT64, indices, 1, &length, bad);
 }
 
 void spread_positions(size_t count, int32_t *positions, size_t scale, size_t first, size_t step) {
@@ -60,6 +68,24 @@ void gather_units(const Units *units, size_t count, char *to, const char *from,
   case 4: move_sized(*units, count, to, from, positions, false, 4); break;
   case 8: move_sized(*units, count, to, from, positions, false, 8); break;
   default: move_sized(*units, count, to, from, positions, false, 0);
+  }
+}
+
+void gather_lines(const Lines *lines, size_t count, char *to, const char *from,
+                  const int32_t *line_positions) {
+  const Units *units = &lines->units;
+  const int32_t *positions = lines->positions;
+  size_t begin = lines->run_begin, end = lines->run_end, bytes = units->bytes;
+  for (size_t i = 0; i < count; i++, to += lines->to_stride) {
+    // Upsampling repeats lines, and copying one is faster than gathering it again.
+    if (i && line_positions[i] == line_positions[i - 1] && units->to_stride == bytes) {
+      copy_bytes(to, to - lines->to_stride, lines->length * bytes);
+      continue;
+    }
+    const char *line = from + (size_t)line_positions[i] * lines->from_stride;
+    if (begin) gather_units(units, begin, to, line, positions);
+    copy_run(to + begin * bytes, line + (size_t)positions[begin] * bytes, (end - begin) * bytes);
+    gather_units(units, lines->length - end, to + end * units->to_stride, line, positions + end);
   }
 }
 

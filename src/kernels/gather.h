@@ -24,6 +24,18 @@ typedef struct Units {
 void gather_units(const Units *units, size_t count, char *to, const char *from,
                   const int32_t *positions);
 
+// Lines of `length` units, each gathered through the same positions.
+typedef struct Lines {
+  Units units;
+  const int32_t *positions;
+  size_t length, to_stride, from_stride;
+  size_t run_begin, run_end; // A stretch that is one copy. It is empty if units have gaps.
+} Lines;
+
+// Line i is gathered from line line_positions[i].
+void gather_lines(const Lines *lines, size_t count, char *to, const char *from,
+                  const int32_t *line_positions);
+
 // to[positions[i]] = from[i], in order.
 void scatter_units(const Units *units, size_t count, char *to, const char *from,
                    const int32_t *positions);

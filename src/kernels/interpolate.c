@@ -2,18 +2,22 @@
 
 #include "kernels/simd.h"
 
+// One tap of four outputs of one channel.
+ALWAYS_INLINE v128_t load_at(const float *input, size_t stride, const int32_t *positions) {
+  v128_t values = wasm_v128_load32_zero(input + (size_t)positions[0] * stride);
+  values = wasm_v128_load32_lane(input + (size_t)positions[1] * stride, values, 1);
+  values = wasm_v128_load32_lane(input + (size_t)positions[2] * stride, values, 2);
+  return wasm_v128_load32_lane(input + (size_t)positions[3] * stride, values, 3);
+}
+
 // One channel: the lanes are four outputs.
-static void interpolate_scalars(Taps taps, float *output, const float *input, size_t stride) {
+ALWAYS_INLINE void interpolate_scalars(Taps taps, float *output, const float *input,
+                                       size_t stride) {
   for (size_t i = 0; i < taps.outputs; i += FLOAT_LANES) {
     v128_t sum = wasm_f32x4_splat(0);
-    for (size_t tap = 0; tap < taps.count; tap++) {
-      const int32_t *at = taps.positions + tap * taps.pitch + i;
-      v128_t values = wasm_v128_load32_zero(input + (size_t)at[0] * stride);
-      values = wasm_v128_load32_lane(input + (size_t)at[1] * stride, values, 1);
-      values = wasm_v128_load32_lane(input + (size_t)at[2] * stride, values, 2);
-      values = wasm_v128_load32_lane(input + (size_t)at[3] * stride, values, 3);
-      sum = multiply_add(values, wasm_v128_load(taps.weights + tap * taps.pitch + i), sum);
-    }
+    for (size_t at = i; at < taps.count * taps.pitch; at += taps.pitch)
+      sum = multiply_add(load_at(input, stride, taps.positions + at),
+                         wasm_v128_load(taps.weights + at), sum);
     wasm_v128_store(output + i, sum);
   }
 }
@@ -50,7 +54,9 @@ static void interpolate_between_two(Taps taps, size_t channels, float *output, c
 
 void interpolate_row(const Taps *taps, size_t channels, float *output, const float *input,
                      size_t input_stride) {
-  if (channels == 1)
+  if (channels == 1 && input_stride == 1)
+    interpolate_scalars(*taps, output, input, 1);
+  else if (channels == 1)
     interpolate_scalars(*taps, output, input, input_stride);
   else if (taps->count == 2)
     interpolate_between_two(*taps, channels, output, input, input_stride);
@@ -58,18 +64,32 @@ void interpolate_row(const Taps *taps, size_t channels, float *output, const flo
     interpolate_pixels(*taps, channels, output, input, input_stride);
 }
 
-static void blend_two(const Blend *blend, size_t first, size_t count, float *output) {
-  const float *a = blend->rows[0] + first, *b = blend->rows[1] + first;
-  v128_t a_weight = wasm_f32x4_splat(blend->weights[0]);
-  v128_t b_weight = wasm_f32x4_splat(blend->weights[1]);
+ALWAYS_INLINE v128_t weighted_sum(const float *const *rows, const v128_t *weights, size_t row_count,
+                                  size_t at) {
+  v128_t sum = wasm_f32x4_mul(wasm_v128_load(rows[0] + at), weights[0]);
+  UNROLL for (size_t row = 1; row < row_count; row++) {
+    sum = multiply_add(wasm_v128_load(rows[row] + at), weights[row], sum);
+  }
+  return sum;
+}
+
+// Up to four rows, whose weights stay in registers.
+ALWAYS_INLINE void blend_few(const Blend *blend, size_t row_count, size_t first, size_t count,
+                             float *output) {
+  const float *rows[4];
+  v128_t weights[4];
+  UNROLL for (size_t row = 0; row < row_count; row++) {
+    rows[row] = blend->rows[row] + first;
+    weights[row] = wasm_f32x4_splat(blend->weights[row]);
+  }
   size_t i = 0;
   for (; i + 2 * FLOAT_LANES <= count; i += 2 * FLOAT_LANES) {
     size_t next = i + FLOAT_LANES;
-    wasm_v128_store(output + i, mix(a + i, a_weight, b + i, b_weight));
-    wasm_v128_store(output + next, mix(a + next, a_weight, b + next, b_weight));
+    wasm_v128_store(output + i, weighted_sum(rows, weights, row_count, i));
+    wasm_v128_store(output + next, weighted_sum(rows, weights, row_count, next));
   }
   for (; i < count; i += FLOAT_LANES)
-    store_up_to(output + i, mix(a + i, a_weight, b + i, b_weight), (count - i) * sizeof(float));
+    store_up_to(output + i, weighted_sum(rows, weights, row_count, i), (count - i) * sizeof(float));
 }
 
 static void blend_many(Blend blend, size_t first, size_t count, float *output) {
@@ -90,7 +110,9 @@ void blend_rows(const Blend *blend, size_t pixels, size_t channels, float *outpu
   }
   for (size_t pixel = 0; pixel < pixels; pixel++, output += output_stride) {
     if (blend->count == 2)
-      blend_two(blend, pixel * channels, channels, output);
+      blend_few(blend, 2, pixel * channels, channels, output);
+    else if (blend->count == 4)
+      blend_few(blend, 4, pixel * channels, channels, output);
     else
       blend_many(*blend, pixel * channels, channels, output);
   }

@@ -3,78 +3,68 @@
 #include "kernels/gather.h"
 #include "ops/moves.h"
 
-// An item is one line of the output along `axis`. What follows that axis moves as whole units.
+// An item is one line of the output along `axis`. What follows that axis moves as whole units, and
+// the lines along the axis before it make a plane.
 typedef struct Remap {
   const int32_t *tables[MAX_RANK];
   const Tensor *outside;
   Region from, to;
   int axis;
-  Units units;
-  size_t run_begin, run_end; // A stretch of the line that is one copy.
+  Lines lines;
+  size_t plane_lines;
+  const int32_t *line_positions;
 } Remap;
 
-static void fill_outside(const Remap *remap, char *unit) {
+// The slow way, for tables with REMAP_OUTSIDE. `plane` is NULL if all of it is outside.
+static void crop_line(const Remap *remap, char *to, const char *plane, int32_t line) {
+  const Lines *lines = &remap->lines;
   size_t size = type_size(remap->outside->type);
-  for (size_t at = 0; at < remap->units.bytes; at += size)
-    copy_bytes(unit + at, remap->outside->data, size);
-}
-
-// `from` is NULL if the whole line is outside.
-static void remap_line(const Remap *remap, char *to, const char *from, size_t length) {
-  const Units *units = &remap->units;
-  const int32_t *table = remap->tables[remap->axis];
-  if (remap->outside) {
-    for (size_t i = 0; i < length; i++, to += units->to_stride) {
-      if (from && table[i] != REMAP_OUTSIDE)
-        gather_units(units, 1, to, from, &table[i]);
-      else
-        fill_outside(remap, to);
-    }
-    return;
+  for (size_t i = 0; i < lines->length; i++, to += lines->units.to_stride) {
+    if (plane && line != REMAP_OUTSIDE && lines->positions[i] != REMAP_OUTSIDE)
+      gather_units(&lines->units, 1, to, plane + (size_t)line * lines->from_stride,
+                   &lines->positions[i]);
+    else
+      for (size_t at = 0; at < lines->units.bytes; at += size)
+        copy_bytes(to + at, remap->outside->data, size);
   }
-  size_t begin = remap->run_begin, end = remap->run_end;
-  gather_units(units, begin, to, from, table);
-  copy_bytes(to + begin * units->bytes, from + (size_t)table[begin] * units->bytes,
-             (end - begin) * units->bytes);
-  gather_units(units, length - end, to + end * units->to_stride, from, table + end);
 }
 
 static void run(const Work *work, size_t begin, size_t end) {
   const Remap *remap = work->state;
   const int32_t *dims = remap->to.tensor->shape.dims;
-  size_t length = (size_t)dims[remap->axis], line_bytes = length * remap->units.to_stride;
-  bool is_dense = remap->units.to_stride == remap->units.bytes;
-  const char *previous_from = NULL, *previous_to = NULL;
-
-  for (size_t line = begin; line < end; line++) {
-    char *to = remap->to.tensor->data;
-    const char *from = remap->from.tensor->data;
-    size_t rest = line;
-    for (int axis = remap->axis - 1; axis >= 0; rest /= (size_t)dims[axis--]) {
+  for (size_t count; begin < end; begin += count) {
+    size_t line = begin % remap->plane_lines, rest = begin / remap->plane_lines;
+    char *to = (char *)remap->to.tensor->data + line * remap->lines.to_stride;
+    const char *plane = remap->from.tensor->data;
+    for (int axis = remap->axis - 2; axis >= 0; rest /= (size_t)dims[axis--]) {
       ptrdiff_t index = (ptrdiff_t)(rest % (size_t)dims[axis]);
       to += index * remap->to.strides[axis];
       if (remap->tables[axis]) index = remap->tables[axis][index];
-      from = from && index != REMAP_OUTSIDE ? from + index * remap->from.strides[axis] : NULL;
+      plane = plane && index != REMAP_OUTSIDE ? plane + index * remap->from.strides[axis] : NULL;
     }
-    // Upsampling repeats lines, and copying one is faster than gathering it again.
-    if (from && from == previous_from && is_dense)
-      copy_bytes(to, previous_to, line_bytes);
+    count = remap->outside ? 1 : MIN(end - begin, remap->plane_lines - line);
+    if (remap->outside)
+      crop_line(remap, to, plane, remap->line_positions[line]);
     else
-      remap_line(remap, to, from, length);
-    previous_from = from;
-    previous_to = to;
+      gather_lines(&remap->lines, count, to, plane, remap->line_positions + line);
   }
 }
 
-static void find_longest_run(Remap *remap, size_t length) {
-  const int32_t *table = remap->tables[remap->axis];
-  for (size_t begin = 0, end = 1; end <= length; end++) {
-    if (end - begin > remap->run_end - remap->run_begin) {
-      remap->run_begin = begin;
-      remap->run_end = end;
+static void find_longest_run(Lines *lines) {
+  for (size_t begin = 0, end = 1; end <= lines->length; end++) {
+    if (end - begin > lines->run_end - lines->run_begin) {
+      lines->run_begin = begin;
+      lines->run_end = end;
     }
-    if (end < length && table[end] != table[end - 1] + 1) begin = end;
+    if (end < lines->length && lines->positions[end] != lines->positions[end - 1] + 1) begin = end;
   }
+}
+
+static const int32_t *table_or_identity(Arena *arena, const int32_t *table, size_t length) {
+  if (table) return table;
+  int32_t *identity = arena_array(arena, int32_t, length);
+  for (size_t i = 0; i < length; i++) identity[i] = (int32_t)i;
+  return identity;
 }
 
 void prepare_remap(Step *step, const int32_t *const tables[MAX_RANK], const Tensor *outside) {
@@ -92,16 +82,20 @@ void prepare_remap(Step *step, const int32_t *const tables[MAX_RANK], const Tens
     if (tables[i]) axis = MAX(axis, i);
   }
   remap->axis = axis;
-  size_t length = (size_t)shape->dims[axis];
-  if (!tables[axis]) {
-    int32_t *identity = arena_array(step->arena, int32_t, length);
-    for (size_t i = 0; i < length; i++) identity[i] = (int32_t)i;
-    remap->tables[axis] = identity;
-  }
+  remap->plane_lines = axis ? (size_t)shape->dims[axis - 1] : 1;
+  remap->line_positions =
+      table_or_identity(step->arena, axis ? tables[axis - 1] : NULL, remap->plane_lines);
 
+  size_t length = (size_t)shape->dims[axis];
   size_t bytes = shape_product(shape, axis + 1, shape->rank) * type_size(output->type);
-  Units *units = &remap->units;
-  *units = (Units){bytes, (size_t)remap->to.strides[axis], (size_t)remap->from.strides[axis]};
-  if (units->to_stride == bytes && units->from_stride == bytes) find_longest_run(remap, length);
+  Lines *lines = &remap->lines;
+  *lines = (Lines){
+      .units = {bytes, (size_t)remap->to.strides[axis], (size_t)remap->from.strides[axis]},
+      .positions = table_or_identity(step->arena, tables[axis], length),
+      .length = length,
+      .to_stride = axis ? (size_t)remap->to.strides[axis - 1] : 0,
+      .from_stride = axis ? (size_t)remap->from.strides[axis - 1] : 0,
+  };
+  if (lines->units.to_stride == bytes && lines->units.from_stride == bytes) find_longest_run(lines);
   step_add_stage(step, run, shape_product(shape, 0, axis), (double)(length * (2 + bytes / 8)));
 }

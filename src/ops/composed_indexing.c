@@ -1,13 +1,7 @@
-// Operators that compare their input with a count along an axis, and so need no kernels.
+// Operators that are a scatter or a gather, once their indices are worked out.
 #include "graph/constant.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
-
-// 0 to length - 1, as int64.
-static Tensor *emit_count(Graph *graph, int32_t length) {
-  return emit(graph, &op_range, NULL, constant_int(graph, 0), constant_int(graph, length),
-              constant_int(graph, 1));
-}
 
 static bool lower_one_hot(Graph *graph, Node *node) {
   enum { INDICES, DEPTH, OFF_VALUE, ON_VALUE };
@@ -19,16 +13,23 @@ static bool lower_one_hot(Graph *graph, Node *node) {
   Tensor *indices = emit_cast(graph, node->inputs[INDICES], LW_INT64);
   Tensor *depth = emit_cast(graph, node->inputs[DEPTH], LW_INT64);
   int32_t length = checked_dim(constant_int_at(depth, 0));
+  Tensor *zero = constant_int(graph, 0), *off = node->inputs[OFF_VALUE];
   if (params->negative_wraps)
-    indices = emit_select(graph, emit_binary(graph, FN_LESS, indices, constant_int(graph, 0)),
+    indices = emit_select(graph, emit_binary(graph, FN_LESS, indices, zero),
                           emit_binary(graph, FN_ADD, indices, depth), indices);
+  int axis = resolve_axis(params->axis, indices->shape.rank + 1);
+  indices = emit_unsqueeze(graph, indices, axis);
+  Shape shape = indices->shape;
+  shape.dims[axis] = length;
 
-  int rank = indices->shape.rank + 1, axis = resolve_axis(params->axis, rank);
-  Shape along_axis = SHAPE(length);
-  while (along_axis.rank < rank - axis) shape_append(&along_axis, 1);
-  Tensor *is_hot = emit_binary(graph, FN_EQUAL, emit_unsqueeze(graph, indices, axis),
-                               emit_reshape(graph, emit_count(graph, length), along_axis));
-  node->outputs[0] = emit_select(graph, is_hot, node->inputs[ON_VALUE], node->inputs[OFF_VALUE]);
+  // An index out of range writes the off value over the off value.
+  Tensor *is_inside = emit_binary(graph, FN_AND, emit_binary(graph, FN_LESS, indices, depth),
+                                  emit_binary(graph, FN_GREATER_EQUAL, indices, zero));
+  node->outputs[0] = emit_broadcast(graph, off, shape);
+  if (length > 0)
+    node->outputs[0] = emit(graph, &op_scatter_elements, &(ScatterParams){axis}, node->outputs[0],
+                            emit_select(graph, is_inside, indices, zero),
+                            emit_select(graph, is_inside, node->inputs[ON_VALUE], off));
   return true;
 }
 
@@ -52,7 +53,8 @@ static bool lower_reverse_sequence(Graph *graph, Node *node) {
 
   Tensor *lengths = emit_reshape(graph, emit_cast(graph, node->inputs[1], LW_INT64),
                                  SHAPE(x->shape.dims[batch], 1));
-  Tensor *steps = emit_count(graph, x->shape.dims[time]);
+  Tensor *steps = emit(graph, &op_range, NULL, constant_int(graph, 0),
+                       constant_int(graph, x->shape.dims[time]), constant_int(graph, 1));
   Tensor *last = emit_binary(graph, FN_SUBTRACT, lengths, constant_int(graph, 1));
   Tensor *indices = emit_select(graph, emit_binary(graph, FN_LESS, steps, lengths),
                                 emit_binary(graph, FN_SUBTRACT, last, steps), steps);
