@@ -17,7 +17,7 @@ import {
 import type { Source } from './types.ts';
 
 /** Spelled out, because that is how bundlers find the files. */
-export function buildUrl(relaxed: boolean, shared: boolean): URL {
+function bundledUrl(relaxed: boolean, shared: boolean): URL {
   if (relaxed) {
     return shared
       ? new URL('./lanewise-relaxed-threads.wasm', import.meta.url)
@@ -26,6 +26,12 @@ export function buildUrl(relaxed: boolean, shared: boolean): URL {
   return shared
     ? new URL('./lanewise-simd-threads.wasm', import.meta.url)
     : new URL('./lanewise-simd.wasm', import.meta.url);
+}
+
+export function buildUrl(relaxed: boolean, shared: boolean): URL {
+  const { href } = bundledUrl(relaxed, shared);
+  // Before version 8, Vite's development server moves this module and leaves the wasm behind.
+  return new URL(href.replace('/node_modules/.vite/deps/', '/node_modules/lanewise/dist/'));
 }
 
 function isModule(wasm: unknown): wasm is WebAssembly.Module {

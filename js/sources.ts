@@ -206,7 +206,7 @@ export async function openSource(
 
 const STAND_INS: [RegExp, string][] = [
   [
-    /^(\xef\xbb\xbf)?\s*<(!doctype\s+html|html|head|body|!--)/i,
+    /^(\xef\xbb\xbf)?\s*<(!doctype\s+html|html|head|body|meta|link|title|script|div|!--)/i,
     'an HTML page. Check the address: many servers answer with a page when a file is missing',
   ],
   [/^version https:\/\/git-lfs/, 'a Git LFS pointer. Fetch the real file with `git lfs pull`'],
