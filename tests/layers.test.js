@@ -233,6 +233,30 @@ describe('fusion', () => {
   }
 });
 
+test('attention that clears NaNs gives zeros where all is masked', async () => {
+  const steps = await stepsOf({
+    inputs: {
+      q: floats(2, 5, 8),
+      k: floats(2, 8, 6),
+      v: floats(2, 6, 8),
+      mask: tensor('float32', [1, 1, 5, 6], (i) => (i % 6 < Math.floor(i / 6) ? 0 : -Infinity)),
+    },
+    constants: { heads: ints(1, 2, 5, 6), flat: ints(2, 5, 6), zero: scalar('float32', 0) },
+    nodes: [
+      node('MatMul', ['q', 'k'], 'a'),
+      node('Reshape', ['a', 'heads'], 'b'),
+      node('Add', ['b', 'mask'], 'c'),
+      node('Reshape', ['c', 'flat'], 'd'),
+      node('Softmax', 'd', 'e'),
+      node('IsNaN', 'e', 'isNan'),
+      node('Where', ['isNan', 'zero', 'e'], 'f'),
+      node('MatMul', ['f', 'v'], 'y'),
+    ],
+    outputs: { y: 'float32' },
+  });
+  assert.deepEqual(steps, ['Attention']);
+});
+
 test('a table that is both gathered from and multiplied by is stored once', async () => {
   const table = floats(2000, 128);
   const graph = {

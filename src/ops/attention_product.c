@@ -1,5 +1,8 @@
 #include "ops/attention_product.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "kernels/gemm.h"
 #include "kernels/softmax.h"
 #include "ops/products.h"
@@ -23,6 +26,15 @@ static float *matrix_of(const Work *work, int which, size_t batch) {
   if (!tensor) return NULL;
   return (float *)tensor->data +
          stack_offset(&attention->stacks[which], &attention->stacks[OUTPUT].shape, batch);
+}
+
+static void normalize_scores(const Work *work, size_t rows, float *scores) {
+  size_t keys = ((const Attention *)work->state)->keys;
+  softmax_rows(rows, keys, scores, scores, false);
+  if (!((const AttentionProductParams *)work->node->params)->clears_nans) return;
+  // A NaN reaches its row's sum, and so the whole row.
+  for (; rows > 0; rows--, scores += keys)
+    if (isnan(*scores)) memset(scores, 0, keys * sizeof *scores);
 }
 
 static void attend(const Work *work, size_t batch, size_t first, size_t end) {
@@ -52,7 +64,7 @@ static void attend(const Work *work, size_t batch, size_t first, size_t end) {
       product_run(&products[i],
                   &(Block){.row_end = rows, .column_end = products[i].weights.columns},
                   work->thread_scratch);
-      if (i == 0) softmax_rows(rows, attention->keys, scores, scores, false);
+      if (i == 0) normalize_scores(work, rows, scores);
     }
   }
 }

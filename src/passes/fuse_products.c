@@ -5,6 +5,7 @@
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/reduction.h"
+#include "passes/match.h"
 #include "passes/passes.h"
 
 // If `node` multiplies or divides a tensor by one constant, returns that tensor and the factor.
@@ -76,35 +77,66 @@ static bool is_in_order(const Shape *order) {
   return shape_equal(order, &plain);
 }
 
+// Looks behind a reshape that only regroups the batch axes.
+static const Tensor *before_regrouping(const Tensor *tensor) {
+  const Node *reshape = sole_use_of(tensor, &op_reshape);
+  if (!reshape) return tensor;
+  const Shape *from = &reshape->inputs[0]->shape, *to = &tensor->shape;
+  bool keeps_matrices = from->rank >= 2 && shape_last(from) == shape_last(to) &&
+                        from->dims[from->rank - 2] == to->dims[to->rank - 2];
+  return keeps_matrices ? reshape->inputs[0] : tensor;
+}
+
 // The product behind `scores`, which may have had a mask added.
-static const Node *masked_product(const Tensor *scores, Tensor **mask) {
-  const Node *add = sole_use_of(scores, &op_elementwise);
+static const Node *masked_product(Graph *graph, const Tensor *scores, Tensor **mask) {
+  const Tensor *sum = before_regrouping(scores);
+  const Node *add = sole_use_of(sum, &op_elementwise);
   if (!add) return sole_use_of(scores, &op_batched_product);
   for (int i = 0; i < 2 && ((const ElementwiseParams *)add->params)->function == FN_ADD; i++) {
+    const Node *product = sole_use_of(before_regrouping(add->inputs[i]), &op_batched_product);
+    Shape shape = add->inputs[1 - i]->shape;
+    bool is_one_matrix = shape_product(&shape, 0, shape.rank - 2) == 1;
+    if (!product || !shape_equal(&product->outputs[0]->shape, &scores->shape) ||
+        shape_last(&shape) != shape_last(&scores->shape) ||
+        !(is_one_matrix || shape_equal(&sum->shape, &scores->shape)))
+      continue;
     *mask = add->inputs[1 - i];
-    const Node *product = sole_use_of(add->inputs[i], &op_batched_product);
-    if (product && shape_equal(&add->inputs[i]->shape, &scores->shape) &&
-        shape_last(&(*mask)->shape) == shape_last(&scores->shape))
-      return product;
+    if (is_one_matrix)
+      *mask = emit_reshape(graph, *mask, SHAPE((int32_t)shape_rows(&shape), shape_last(&shape)));
+    *mask = emit_with_rank(graph, *mask, scores->shape.rank);
+    return product;
   }
   return NULL;
 }
 
+// x, if the tensor is x with zeros for its NaNs, and nothing else uses x.
+static const Tensor *before_clearing_nans(const Tensor *tensor) {
+  const Tensor *x = operand_of(tensor, FN_SELECT, 2), *test = operand_of(tensor, FN_SELECT, 0);
+  const Node *is_nan = sole_use_of(test, &op_elementwise);
+  float replacement;
+  bool matches = is_nan && ((const ElementwiseParams *)is_nan->params)->function == FN_IS_NAN &&
+                 is_nan->inputs[0] == x && x->uses == 2 && tensor->uses == 1 &&
+                 shape_equal(&x->shape, &tensor->shape) &&
+                 constant_is_float_scalar(operand_of(tensor, FN_SELECT, 1), &replacement) &&
+                 replacement == 0;
+  return matches ? x : NULL;
+}
+
 static void join_attention(Graph *graph, Node *node) {
   const BatchedProductParams *mix = node->params;
-  const Tensor *weights = node->inputs[0];
-  const Node *softmax = sole_use_of(weights, &op_softmax);
+  const Tensor *weights = node->inputs[0], *uncleared = before_clearing_nans(weights);
+  const Node *softmax =
+      uncleared ? produced_by(uncleared, &op_softmax) : sole_use_of(weights, &op_softmax);
   if (!softmax || !is_in_order(&mix->a_order) || weights->type != LW_FLOAT32) return;
   const SoftmaxParams *params = softmax->params;
   int rank = weights->shape.rank;
+  if (params->logarithm || resolve_axis(params->axis, rank) != rank - 1) return;
   Tensor *mask = NULL;
-  const Node *product = masked_product(softmax->inputs[0], &mask);
-  if (!product || params->logarithm || resolve_axis(params->axis, rank) != rank - 1) return;
-  AttentionProductParams attention = {*(const BatchedProductParams *)product->params, *mix};
+  const Node *product = masked_product(graph, softmax->inputs[0], &mask);
+  if (!product) return;
+  AttentionProductParams attention = {*(const BatchedProductParams *)product->params, *mix,
+                                      uncleared != NULL};
   if (!is_in_order(&attention.scores.output_order)) return;
-  graph_insert_before(graph, node);
-  if (mask) mask = emit_with_rank(graph, mask, rank);
-  graph->cursor = NULL;
   node_replace(graph, node, &op_attention_product, &attention,
                TENSORS(product->inputs[0], product->inputs[1], node->inputs[1], mask));
 }
@@ -118,6 +150,9 @@ void fuse_products(Graph *graph) {
     for (int index = 0; index < 2; index++)
       while (absorb_into_input(graph, node, index)) continue;
   }
-  for (Node *node = graph->first; node; node = node->next)
+  for (Node *node = graph->first; node; node = node->next) {
+    graph_insert_before(graph, node);
     if (node->op == &op_batched_product) join_attention(graph, node);
+  }
+  graph->cursor = NULL;
 }
