@@ -257,6 +257,20 @@ test('attention that clears NaNs gives zeros where all is masked', async () => {
   assert.deepEqual(steps, ['Attention']);
 });
 
+test('repeated heads are not copied', async () => {
+  const steps = await stepsOf({
+    inputs: { weights: floats(2, 6, 4, 5), v: floats(2, 2, 1, 5, 8) },
+    constants: { repeated: ints(2, 2, 3, 5, 8), heads: ints(2, 6, 5, 8) },
+    nodes: [
+      node('Expand', ['v', 'repeated'], 'a'),
+      node('Reshape', ['a', 'heads'], 'b'),
+      node('MatMul', ['weights', 'b'], 'y'),
+    ],
+    outputs: { y: 'float32' },
+  });
+  assert.deepEqual(steps, ['BatchMatMul']);
+});
+
 test('a table that is both gathered from and multiplied by is stored once', async () => {
   const table = floats(2000, 128);
   const graph = {

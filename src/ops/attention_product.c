@@ -100,9 +100,11 @@ static void prepare(Step *step, const Node *node) {
   Shape plain = order_of_axes(node->outputs[0]->shape.rank);
   const Shape *orders[] = {&params->scores.a_order, &params->scores.b_order, &params->mix.b_order,
                            &plain};
+  const int32_t repeats[] = {1, params->scores.b_repeats, params->mix.b_repeats, 1};
   for (int i = QUERY; i <= MASK; i++)
-    if (optional_input(node, i)) attention->stacks[i] = stack_of(node->inputs[i], orders[i]);
-  attention->stacks[OUTPUT] = stack_of(node->outputs[0], &params->mix.output_order);
+    if (optional_input(node, i))
+      attention->stacks[i] = stack_of(node->inputs[i], orders[i], repeats[i]);
+  attention->stacks[OUTPUT] = stack_of(node->outputs[0], &params->mix.output_order, 1);
   attention->queries = stack_rows(&attention->stacks[QUERY]);
   attention->keys = stack_columns(&attention->stacks[KEY]);
   attention->tiles = divide_up(attention->queries, TILE_ROWS);

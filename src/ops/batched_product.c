@@ -8,9 +8,9 @@ Shape order_of_axes(int rank) {
   return (Shape){rank, {0, 1, 2, 3, 4, 5, 6, 7}};
 }
 
-Stack stack_of(const Tensor *tensor, const Shape *order) {
+Stack stack_of(const Tensor *tensor, const Shape *order, int32_t repeats) {
   Region region = region_of(tensor);
-  Stack stack = {shape_permuted(&tensor->shape, order)};
+  Stack stack = {shape_permuted(&tensor->shape, order), .repeats = (size_t)repeats};
   for (int axis = 0; axis < order->rank; axis++)
     if (stack.shape.dims[axis] > 1)
       stack.strides[axis] = (size_t)region.strides[order->dims[axis]] / type_size(tensor->type);
@@ -18,9 +18,9 @@ Stack stack_of(const Tensor *tensor, const Shape *order) {
 }
 
 size_t stack_offset(const Stack *stack, const Shape *batches, size_t index) {
-  size_t offset = 0;
-  for (int axis = batches->rank - 3; axis >= 0; index /= (size_t)batches->dims[axis--])
-    offset += index % (size_t)batches->dims[axis] * stack->strides[axis];
+  size_t offset = 0, repeats = stack->repeats;
+  for (int axis = batches->rank - 3; axis >= 0; index /= (size_t)batches->dims[axis--], repeats = 1)
+    offset += index % (size_t)batches->dims[axis] / repeats * stack->strides[axis];
   return offset;
 }
 
@@ -108,9 +108,9 @@ static void multiply_wide(const Work *work, size_t begin, size_t end) {
 static void prepare(Step *step, const Node *node) {
   const BatchedProductParams *params = node->params;
   Batched *batched = step_state(step, Batched);
-  batched->a = stack_of(node->inputs[0], &params->a_order);
-  batched->b = stack_of(node->inputs[1], &params->b_order);
-  batched->output = stack_of(node->outputs[0], &params->output_order);
+  batched->a = stack_of(node->inputs[0], &params->a_order, 1);
+  batched->b = stack_of(node->inputs[1], &params->b_order, params->b_repeats);
+  batched->output = stack_of(node->outputs[0], &params->output_order, 1);
   size_t rows = stack_rows(&batched->a), depth = stack_rows(&batched->b);
   size_t columns = stack_columns(&batched->b);
   size_t batches = tensor_count(node->outputs[0]) / rows / columns;
@@ -136,6 +136,6 @@ const Op op_batched_product = {
 
 Tensor *emit_batched_product(Graph *graph, Tensor *a, Tensor *b) {
   Shape order = order_of_axes(a->shape.rank);
-  BatchedProductParams params = {order, order, order, 1};
+  BatchedProductParams params = {order, order, order, .scale = 1, .b_repeats = 1};
   return emit(graph, &op_batched_product, &params, a, b);
 }

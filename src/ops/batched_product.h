@@ -9,6 +9,7 @@
 typedef struct BatchedProductParams {
   Shape a_order, b_order, output_order;
   float scale;
+  int32_t b_repeats; // Each matrix of b serves this many along the last batch axis.
 } BatchedProductParams;
 
 // (a, b): float32, float64 or int64, of one rank, with batch axes that broadcast.
@@ -23,9 +24,10 @@ Shape order_of_axes(int rank);
 typedef struct Stack {
   Shape shape;
   size_t strides[MAX_RANK];
+  size_t repeats;
 } Stack;
 
-Stack stack_of(const Tensor *tensor, const Shape *order);
+Stack stack_of(const Tensor *tensor, const Shape *order, int32_t repeats);
 
 // Where matrix `index` starts, counting through the batch axes of `batches`.
 size_t stack_offset(const Stack *stack, const Shape *batches, size_t index);

@@ -54,6 +54,30 @@ static bool absorb_into_input(Graph *graph, Node *node, int index) {
   return true;
 }
 
+// Grouped-query attention copies each head of its keys and values several times over, along the
+// last batch axis. Reading the one copy that many times does as well.
+static void absorb_repeats(Graph *graph, Node *node) {
+  BatchedProductParams *params = node->params;
+  const Node *reshape = produced_by(node->inputs[1], &op_reshape);
+  const Node *repeat = reshape ? produced_by(reshape->inputs[0], &op_strided_slice) : NULL;
+  Shape heads = node->inputs[1]->shape;
+  int axis = heads.rank - 3;
+  if (!repeat || axis < 0 || params->b_order.dims[axis] != axis) return;
+  const SliceParams *slice = repeat->params;
+  const Shape *single = &repeat->inputs[0]->shape;
+  if (single->rank != heads.rank + 1 || single->dims[axis + 1] != 1) return;
+  int32_t repeats = slice->shape.dims[axis + 1];
+  heads.dims[axis] /= repeats;
+  for (int i = 0; i < heads.rank; i++) {
+    int from = i + (i > axis);
+    if (single->dims[from] != heads.dims[i] || slice->shape.dims[from] != heads.dims[i] ||
+        (heads.dims[i] > 1 && slice->step[from] != 1))
+      return;
+  }
+  params->b_repeats = repeats;
+  node_set_input(graph, node, 1, emit_reshape(graph, repeat->inputs[0], heads));
+}
+
 static void absorb_user(Graph *graph, Node *node) {
   float factor = 1;
   bool is_transpose = node->op == &op_transpose && keeps_last_axis(order_of(node));
@@ -149,6 +173,8 @@ void fuse_products(Graph *graph) {
     }
     for (int index = 0; index < 2; index++)
       while (absorb_into_input(graph, node, index)) continue;
+    graph_insert_before(graph, node);
+    absorb_repeats(graph, node);
   }
   for (Node *node = graph->first; node; node = node->next) {
     graph_insert_before(graph, node);
