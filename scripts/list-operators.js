@@ -52,9 +52,10 @@ or output that is not supported fails the load by name; none is ignored if it co
 |---|---|
 | Not supported | Strings, complex numbers, float8, float4 and 2-bit types; image decoding, \`ai.onnx.ml\` and the training operators |
 | float16, bfloat16 | Computed in float32. Values are rounded only by a \`Cast\` and at the model's outputs |
+| Size | At most 500,000 nodes once functions are inlined, and graphs and functions nested at most 48 deep |
 | 4-bit integers | Only as weights |
-| Sequences, optionals | Only inside a graph. An optional tensor input must always be given |
-| \`Attention\` | The softcap comes before the mask, and \`qk_matmul_output_mode\` counts stages in that order, as the specification has had it since after ONNX 1.21 |
+| Sequences, optionals | Only inside a graph. An optional tensor input must always be given. \`SplitToSequence\` makes at most 65,536 parts |
+| \`Attention\` | The softcap comes before the mask, and \`qk_matmul_output_mode\` counts stages in that order, as the specification has had it since its correction after ONNX 1.21 |
 | \`MaxUnpool\` | Indices count through the output, so it undoes \`MaxPool\` at any size |
 | \`RNN\`, \`GRU\`, \`LSTM\` | float32 or half precision, with any activation but \`Affine\`, \`ScaledTanh\`, \`Softsign\` and \`ThresholdedRelu\` |
 | Random operators | Each node's numbers follow from its seed, or without one from its place in the model. They repeat from load to load, differ from run to run, and are not ONNX Runtime's |

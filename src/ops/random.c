@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/compose.h"
+#include "ops/reduction.h"
 
 typedef struct RandomParams {
   uint64_t *stream; // In the source graph's arena, so that every plan draws from the same one.
@@ -57,4 +58,19 @@ Tensor *emit_random_normal(Graph *graph, Tensor *shape, float seed) {
   Tensor *radius = emit_unary(graph, FN_SQRT, emit_with_number(graph, FN_MULTIPLY, logarithm, -2));
   Tensor *angle = emit_with_number(graph, FN_MULTIPLY, second, FULL_TURN);
   return emit_multiply(graph, radius, emit_unary(graph, FN_COS, angle));
+}
+
+// A draw's class is how many of the running totals, the last aside, it has reached.
+Tensor *emit_multinomial(Graph *graph, Tensor *logits, Tensor *count, float seed) {
+  Tensor *chances =
+      emit(graph, &op_softmax, &(SoftmaxParams){.axis = 1}, emit_cast(graph, logits, LW_FLOAT32));
+  Tensor *totals =
+      emit(graph, &op_cumulative, &(CumulativeParams){REDUCE_SUM}, chances, constant_int(graph, 1));
+  Tensor *shape = emit(
+      graph, &op_concat, &(AxisParams){0}, emit_slice(graph, emit_shape_of(graph, logits), 0, 0, 1),
+      emit_as_vector(graph, emit_cast(graph, count, LW_INT64)), CONSTANT_INTS(graph, 1));
+  Tensor *reached = emit_binary(graph, FN_GREATER_EQUAL, emit_random_uniform(graph, shape, seed),
+                                emit_unsqueeze(graph, emit_slice(graph, totals, 1, 0, -1), 1));
+  return emit_squeeze(graph, emit_reduce(graph, REDUCE_SUM, emit_cast(graph, reached, LW_INT32), 2),
+                      2);
 }

@@ -1,8 +1,8 @@
 #include "ops/recurrent.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "kernels/normalize.h"
 #include "ops/compose.h"
 #include "ops/weights_matrix.h"
 
@@ -68,15 +68,6 @@ static void add_optional(const Layer *layer, size_t count, float *y, const float
 
 // ---- Cells ----
 
-static void normalize(float *x, size_t count, float epsilon) {
-  float mean = 0, variance = 0;
-  for (size_t i = 0; i < count; i++) mean += x[i];
-  mean /= (float)count;
-  for (size_t i = 0; i < count; i++) variance += (x[i] - mean) * (x[i] - mean);
-  float factor = 1 / sqrtf(variance / (float)count + epsilon);
-  for (size_t i = 0; i < count; i++) x[i] = (x[i] - mean) * factor;
-}
-
 static float *finish_lstm_gate(const Group *group, float *gates, int gate, const float *cell) {
   const Layer *layer = group->layer;
   size_t units = layer->units, offset = (size_t)gate * units;
@@ -85,10 +76,9 @@ static float *finish_lstm_gate(const Group *group, float *gates, int gate, const
   const float *scale = floats_of(group->work, RECURRENT_NORM_SCALE);
   const float *bias = floats_of(group->work, RECURRENT_NORM_BIAS);
   if (peepholes && gate != CANDIDATE) add_product(group, values, peepholes + offset, cell);
-  if (scale) {
-    normalize(values, units, layer->params.norm_epsilon);
-    combine(layer->multiply, units, values, values, scale + offset);
-  }
+  if (scale)
+    normalize_rows(1, units, values, values, scale + offset, NULL, layer->params.norm_epsilon,
+                   false);
   if (bias) add_optional(layer, units, values, bias + offset);
   activate_gates(layer, gate == CANDIDATE ? CANDIDATE_ACTIVATION : GATE_ACTIVATION, units, values);
   return values;

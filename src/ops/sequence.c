@@ -254,8 +254,11 @@ static Tensor *cut_part(Graph *graph, const Node *node, int64_t start, int64_t s
 }
 
 static bool lower_split(Graph *graph, Node *node) {
+  enum { MOST_PARTS = 1 << 16 }; // Each becomes nodes.
+  int64_t count = part_count(node);
+  if (count > MOST_PARTS) fail_unsupported("a tensor is split into at most %d parts", MOST_PARTS);
   Tensor *sequence = emit_sequence_empty(graph);
-  for (int64_t i = 0, start = 0, count = part_count(node); i < count; start += part_size(node, i++))
+  for (int64_t i = 0, start = 0; i < count; start += part_size(node, i++))
     sequence = emit(graph, &op_sequence_insert, NULL, sequence,
                     cut_part(graph, node, start, part_size(node, i)));
   return lowered_to(node, sequence);
@@ -266,11 +269,12 @@ const Op op_sequence_split = {
     .required_inputs = 1, .known_inputs = INPUT_BIT(1), .lower = lower_split};
 
 static bool lower_split_part(Graph *graph, Node *node) {
-  int64_t count = part_count(node), position = constant_int_at(node->inputs[2], 0), start = 0;
+  int64_t count = part_count(node), position = constant_int_at(node->inputs[2], 0);
   require(position >= -count && position < count, "position %lld is outside a sequence of %lld",
           (long long)position, (long long)count);
   if (position < 0) position += count;
-  for (int64_t i = 0; i < position; i++) start += part_size(node, i);
+  int64_t size = even_size(node), start = position * size;
+  for (int64_t i = 0; !size && i < position; i++) start += part_size(node, i);
   return lowered_to(node, cut_part(graph, node, start, part_size(node, position)));
 }
 

@@ -226,6 +226,37 @@ describe('compositions', () => {
     });
     await check('Gemm', [floats(3, 0), floats(0, 5), floats(3, 1)]);
   });
+  test("the activations that ONNX Runtime's optimizer fuses", async () => {
+    const convolution = [
+      image,
+      constant(floats(4, 3, 1, 1)),
+      constant(floats(4)),
+      floats(2, 4, 7, 6),
+    ];
+    const product = [floats(3, 4), constant(floats(4, 5)), constant(floats(5))];
+    for (const [activation, ...constants] of [
+      ['Relu'],
+      ['Tanh'],
+      ['Sigmoid'],
+      ['LeakyRelu', 0.3],
+      ['HardSigmoid', 0.3, 0.4],
+    ]) {
+      const [activation_alpha, activation_beta] = constants;
+      await check('com.microsoft:FusedConv', convolution, {
+        activation,
+        activation_params: constants.length ? constants : undefined,
+      });
+      await check('com.microsoft:FusedGemm', product, {
+        activation,
+        activation_alpha,
+        activation_beta,
+      });
+    }
+    await check('com.microsoft:FusedConv', convolution.slice(0, 2), {
+      activation: 'Clip',
+      activation_params: [-0.1, 0.4],
+    });
+  });
   test('Det', () => check('Det', [floats(3, 5, 5)]));
   test('InstanceNormalization in one dimension', () =>
     check('InstanceNormalization', [floats(2, 3, 9), floats(3), floats(3)]));

@@ -1,9 +1,6 @@
 // Operators that make tensors from next to nothing: constants, ranges and random numbers.
 #include "import/onnx/call.h"
 #include "ops/random.h"
-#include "ops/reduction.h"
-
-enum { ONNX_INT32 = 6 };
 
 Tensor *cast_to_dtype_or_like(Call *call, Tensor *x, Tensor *like) {
   int code = int_attribute(call, "dtype", 0);
@@ -82,20 +79,12 @@ static Tensor *bernoulli(Call *call) {
   return cast_to_dtype_or_like(call, hits, chances);
 }
 
-// A draw's class is how many of the running totals, the last aside, it has reached.
 static Tensor *multinomial(Call *call) {
+  enum { ONNX_INT32 = 6 };
   Graph *graph = call->graph;
-  Tensor *logits = emit_cast(graph, call->inputs[0], LW_FLOAT32);
-  Tensor *chances = emit(graph, &op_softmax, &(SoftmaxParams){.axis = 1}, logits);
-  Tensor *totals =
-      emit(graph, &op_cumulative, &(CumulativeParams){REDUCE_SUM}, chances, constant_int(graph, 1));
-  Tensor *shape = emit_join(graph, emit_slice(graph, emit_shape_of(graph, logits), 0, 0, 1),
-                            CONSTANT_INTS(graph, int_attribute(call, "sample_size", 1), 1), 0);
-  Tensor *reached =
-      emit_binary(graph, FN_GREATER_EQUAL, emit_random_uniform(graph, shape, seed_of(call)),
-                  emit_unsqueeze(graph, emit_slice(graph, totals, 1, 0, -1), 1));
-  Tensor *classes = emit_reduce(graph, REDUCE_SUM, emit_cast(graph, reached, LW_INT32), 2);
-  return onnx_cast(call, emit_squeeze(graph, classes, 2), int_attribute(call, "dtype", ONNX_INT32));
+  Tensor *count = constant_int(graph, int_attribute(call, "sample_size", 1));
+  return onnx_cast(call, emit_multinomial(graph, call->inputs[0], count, seed_of(call)),
+                   int_attribute(call, "dtype", ONNX_INT32));
 }
 
 const OperatorRow onnx_generator_rows[] = {

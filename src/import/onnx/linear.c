@@ -1,6 +1,8 @@
 // Convolutions and matrix products.
 #include "ops/linear.h"
 
+#include <math.h>
+
 #include "import/onnx/call.h"
 #include "ops/determinant.h"
 #include "ops/einsum.h"
@@ -77,6 +79,34 @@ static Tensor *fused_matrix_product(Call *call) {
   return gemm(call);
 }
 
+// The activation that ONNX Runtime's optimizer has moved into a node, with its constants.
+static Tensor *fused_activation(Call *call, Tensor *x, float alpha, float beta) {
+  static const uint8_t functions[] = {FN_CLAMP,        FN_CLAMP,      FN_LEAKY_RELU, FN_ELU,
+                                      FN_HARD_SIGMOID, FN_HARD_SWISH, FN_SIGMOID,    FN_TANH};
+  required_attribute(call, "activation", ATTRIBUTE_STRING);
+  int choice = choice_attribute(call, "activation",
+                                "Relu Clip LeakyRelu Elu HardSigmoid HardSwish Sigmoid Tanh");
+  bool is_relu = choice == 0;
+  return emit_activation(call->graph, functions[choice], x, is_relu ? 0 : alpha,
+                         is_relu ? INFINITY : beta);
+}
+
+static Tensor *fused_convolution(Call *call) {
+  Tensor **inputs = call->inputs;
+  Tensor *y = translate_as(call, "Conv", TENSORS(inputs[0], inputs[1], inputs[2]));
+  y = emit_add_optional(call->graph, y, inputs[3]);
+  if (!find_attribute(call, "activation", ATTRIBUTE_STRING)) return y;
+  const Attribute *constants = find_attribute(call, "activation_params", ATTRIBUTE_FLOATS);
+  int count = constants ? constants->count : 0;
+  return fused_activation(call, y, count > 0 ? constants->floats[0] : 0,
+                          count > 1 ? constants->floats[1] : 0);
+}
+
+static Tensor *fused_gemm(Call *call) {
+  return fused_activation(call, gemm(call), float_attribute(call, "activation_alpha", 0),
+                          float_attribute(call, "activation_beta", 0));
+}
+
 static Tensor *einsum(Call *call) {
   const char *equation = required_attribute(call, "equation", ATTRIBUTE_STRING)->strings[0];
   return emit_einsum(call->graph, equation, call->inputs, call->input_count);
@@ -99,6 +129,8 @@ const OperatorRow onnx_linear_rows[] = {
     {"Gemm", gemm, 2, 3},
     {"MatMul", matrix_product, 2, 2, IN_REALS},
     {"MatMulInteger", matrix_product, 2, 4, IN_INTEGERS},
+    {"com.microsoft:FusedConv", fused_convolution, 2, 4},
+    {"com.microsoft:FusedGemm", fused_gemm, 2, 3},
     {"com.microsoft:FusedMatMul", fused_matrix_product, 2, 2},
     {0},
 };

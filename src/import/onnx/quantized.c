@@ -185,6 +185,8 @@ static Tensor *low_bit_product(Call *call) {
   require(depth > 0 && width > 0 && block_size > 1 && block_size % 2 == 0,
           "K, N and block_size must be positive, and block_size even");
   refuse_input(call, GROUPS, "g_idx");
+  if (flag_attribute(call, "weight_prepacked"))
+    fail_unsupported("prepacked weights are not supported");
   ignore_attributes(call, "accuracy_level"); // It only permits less accuracy.
 
   int32_t blocks = (depth - 1) / block_size + 1;
