@@ -75,16 +75,22 @@ ALWAYS_INLINE Exponential split_exponential(v128_t x, v128_t bias) {
   return (Exponential){wasm_i32x4_shl(biased, 23), remainder};
 }
 
-// For x up to 89. Results below 2e-38 are zero, so that no step meets a denormal.
-ALWAYS_INLINE v128_t vector_exp_bounded(v128_t x) {
+// exp(x) is the result times `scale`, for x up to 89. Below 2e-38 that is zero, so that no step
+// meets a denormal.
+ALWAYS_INLINE v128_t exp_factors(v128_t x, v128_t *scale) {
   // Half the scale and twice the polynomial, because 2^128 is not a float.
   Exponential e = split_exponential(wasm_f32x4_pmax(x, LANES(-87.3f)), LANES(ROUNDING_BIAS + 126));
   v128_t p = multiply_add(e.remainder, LANES(2 * 0.00829022937f), LANES(2 * 0.0418983884f));
   p = multiply_add(p, e.remainder, LANES(2 * 0.166676402f));
   p = multiply_add(p, e.remainder, LANES(2 * 0.499991447f));
   p = multiply_add(p, e.remainder, LANES(2 * 0.999999702f));
-  p = multiply_add(p, e.remainder, LANES(2));
-  return wasm_f32x4_mul(p, e.scale);
+  *scale = e.scale;
+  return multiply_add(p, e.remainder, LANES(2));
+}
+
+ALWAYS_INLINE v128_t vector_exp_bounded(v128_t x) {
+  v128_t scale, factor = exp_factors(x, &scale);
+  return wasm_f32x4_mul(factor, scale);
 }
 
 ALWAYS_INLINE v128_t vector_exp(v128_t x) {
@@ -104,7 +110,8 @@ ALWAYS_INLINE v128_t vector_expm1_bounded(v128_t x) {
 
 // numerator / (1 + exp(exponent)): the sigmoid and the activations built on it.
 ALWAYS_INLINE v128_t vector_logistic(v128_t numerator, v128_t exponent) {
-  return wasm_f32x4_div(numerator, wasm_f32x4_add(vector_exp(exponent), LANES(1)));
+  v128_t scale, factor = exp_factors(wasm_f32x4_pmin(exponent, LANES(89)), &scale);
+  return wasm_f32x4_div(numerator, multiply_add(factor, scale, LANES(1)));
 }
 
 ALWAYS_INLINE v128_t vector_sigmoid(v128_t x) {

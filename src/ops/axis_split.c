@@ -1,7 +1,5 @@
 #include "ops/axis_split.h"
 
-#include "ops/elementwise.h"
-
 enum { BAND_COLUMNS = 128, SEGMENT_ELEMENTS = 8192 };
 
 AxisSplit split_at_axes(const Shape *shape, int first_axis, int last_axis) {
@@ -34,14 +32,4 @@ void split_add_stage(Step *step, const AxisSplit *split, StageFunction *run,
   size_t elements = MIN(split->segment_length, split->length) * band_columns(split);
   step_add_stage(step, run, split->outer * split->segments * split->bands,
                  20 + element_cycles * (double)elements);
-}
-
-bool lower_in_type(Graph *graph, Node *node, Type type, bool casts_back) {
-  Tensor *x = node->inputs[0];
-  node->inputs[0] = emit_cast(graph, x, type);
-  Tensor **outputs =
-      emit_node(graph, node->op, node->params, node->inputs, node->input_count, node->output_count);
-  for (int i = 0; i < node->output_count; i++) node->outputs[i] = outputs[i];
-  if (casts_back) node->outputs[0] = emit_cast(graph, outputs[0], x->type);
-  return true;
 }

@@ -26,7 +26,3 @@ Piece split_piece(const AxisSplit *split, size_t item);
 
 // Adds a stage whose items are the pieces.
 void split_add_stage(Step *step, const AxisSplit *split, StageFunction *run, double element_cycles);
-
-// Lowers a node by applying it to its first input cast to `type`, and casting its first output back
-// if `casts_back`. Returns true, as Op.lower then does.
-bool lower_in_type(Graph *graph, Node *node, Type type, bool casts_back);

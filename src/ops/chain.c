@@ -219,7 +219,7 @@ static const uint8_t *tabulate(Chain *chain, Link *quantize, Link **source) {
   bool is_marked[MAX_LINKS] = {0};
   if (!find_byte_source(chain, quantize->inputs[0], source, is_marked) || !*source) return NULL;
 
-  char *values[MAX_LINKS];
+  char *values[MAX_LINKS] = {0};
   is_marked[chain->count - 1] = true;
   for (int i = 0; i < chain->count; i++) {
     if (!is_marked[i]) continue;

@@ -68,7 +68,7 @@ static void run_tiles(const Work *work, size_t begin, size_t end) {
     size_t count;
   } expanded[MAX_LINKS];
 
-  size_t position[MAX_AXES], rest = begin;
+  size_t position[MAX_AXES] = {0}, rest = begin;
   for (int axis = 0; axis < plan->axis_count; axis++) {
     size_t tiles = divide_up(plan->dims[axis], plan->tile[axis]);
     position[axis] = rest % tiles * plan->tile[axis];

@@ -6,6 +6,7 @@
 #include "kernels/convert.h"
 #include "kernels/reduce.h"
 #include "ops/axis_split.h"
+#include "ops/elementwise.h"
 #include "ops/reduction.h"
 
 static bool lower(Graph *graph, Node *node) {

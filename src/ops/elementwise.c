@@ -137,3 +137,13 @@ Tensor *emit_select(Graph *graph, Tensor *condition, Tensor *chosen, Tensor *oth
   return emit(graph, &op_elementwise, &(ElementwiseParams){FN_SELECT}, condition, chosen,
               otherwise);
 }
+
+bool lower_in_type(Graph *graph, Node *node, Type type, bool casts_back) {
+  Tensor *x = node->inputs[0];
+  node->inputs[0] = emit_cast(graph, x, type);
+  Tensor **outputs =
+      emit_node(graph, node->op, node->params, node->inputs, node->input_count, node->output_count);
+  for (int i = 0; i < node->output_count; i++) node->outputs[i] = outputs[i];
+  if (casts_back) node->outputs[0] = emit_cast(graph, outputs[0], x->type);
+  return true;
+}

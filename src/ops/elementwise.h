@@ -21,6 +21,10 @@ extern const Op op_cast;
 Tensor *emit_cast(Graph *graph, Tensor *x, Type type);
 Tensor *emit_cast_like(Graph *graph, Tensor *x, Tensor *like);
 
+// Lowers a node by applying it to its first input cast to `type`, and casting its first output back
+// if `casts_back`. Returns true, as Op.lower then does.
+bool lower_in_type(Graph *graph, Node *node, Type type, bool casts_back);
+
 // (x...): their sum, in one pass over memory.
 typedef struct AddNParams {
   bool broadcasts; // Otherwise the shapes must be equal.

@@ -1,5 +1,5 @@
 #include "kernels/normalize.h"
-#include "ops/axis_split.h"
+#include "ops/elementwise.h"
 #include "ops/reduction.h"
 
 typedef struct LocalResponse {

@@ -16,8 +16,8 @@ static Type stored_type(const Node *node) {
 }
 
 bool is_uniformly_quantized(const Node *node, UniformQuantization *quantization) {
-  const Tensor *zero_point = optional_input(node, ZERO_POINT);
   Type type = stored_type(node);
+  const Tensor *zero_point = optional_input(node, ZERO_POINT);
   if (!type_is_integer(type) || type_size(type) > 2 ||
       !constant_is_float_scalar(node->inputs[SCALE], &quantization->scale))
     return false;
@@ -49,7 +49,7 @@ static Tensor *lower_blocks(Graph *graph, const Node *node) {
   Tensor *zero_point = optional_input(node, ZERO_POINT);
   Shape shape = x->shape, expected = shape;
   int axis = resolve_axis(params.axis, shape.rank);
-  int32_t length = shape.dims[axis], block_size = MIN(params.block_size, MAX(length, 1));
+  int32_t length = shape.dims[axis], block_size = MAX(MIN(params.block_size, length), 1);
   int32_t blocks = expected.dims[axis] = (int32_t)divide_up((size_t)length, (size_t)block_size);
   require(shape_equal(&scale->shape, &expected), "blocks of %d need a scale of shape %s, not %s",
           params.block_size, shape_text(&expected).text, shape_text(&scale->shape).text);
@@ -114,8 +114,8 @@ static void check_layout(Node *node, const Tensor *parameter, const char *name) 
 }
 
 static void infer(Node *node) {
-  const Tensor *zero_point = optional_input(node, ZERO_POINT);
   Type stored = stored_type(node);
+  const Tensor *zero_point = optional_input(node, ZERO_POINT);
   if (!type_is_integer(stored) || (zero_point && !type_is_integer(zero_point->type)))
     fail_unsupported("quantized elements and zero points must be integers");
   require(type_is_float(node->inputs[SCALE]->type), "the scale is %s, not a floating-point type",

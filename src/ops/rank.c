@@ -5,6 +5,7 @@
 
 #include "graph/constant.h"
 #include "ops/axis_split.h"
+#include "ops/elementwise.h"
 #include "ops/reduction.h"
 
 typedef struct Rank {

@@ -2,6 +2,7 @@
 // change, against onnxruntime-web. The kernels' own edges are swept in native/.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { loadModel } from '../../dist/index.js';
 import { buildOnnx, float, ints, ONNX_TYPES, tensor } from '../support/onnx-builder.js';
 import { assertClose, constant, oneNode, randomTensor, runOnce } from '../support/onnx-oracle.js';
 import { check, checkSketch, Sketch } from './sketch.js';
@@ -61,7 +62,7 @@ describe('elementwise', () => {
       Sub: (a, b) => a - b,
       Mul: (a, b) => a * b,
       Div: (a, b) => (b ? a / b : 0n),
-      Max: (a, b) => (a > b ? a : b),
+      Max: (a, b) => (a - b > 0n ? a : b),
       BitwiseXor: (a, b) => a ^ b,
     };
     for (const [type, width] of Object.entries(widths)) {
@@ -322,4 +323,39 @@ describe('reductions', () => {
     sketch.output(LRN(x, { size: 3, alpha: 0.3, bias: float(2) }));
     await checkSketch(sketch, { absolute: 1e-4 });
   });
+});
+
+test('half and double precision take the same operators', async () => {
+  for (const [type, tolerance] of [
+    ['float16', { absolute: 4e-3, relative: 4e-3 }],
+    ['float64', {}],
+  ]) {
+    await check(({ Cast, Mul, Tanh, LayerNormalization, Softmax, ReduceMean }, sketch) => {
+      const [x, scale, bias] = [[5, 9], [9], [9]].map((dims) =>
+        Cast(sketch.input(dims), { to: ONNX_TYPES[type] }),
+      );
+      const y = Softmax(LayerNormalization(Mul(x, Tanh(scale)), scale, bias));
+      return Cast(ReduceMean(y, ints(0)), { to: ONNX_TYPES.float32 });
+    }, tolerance);
+  }
+});
+
+test('any number of threads gives the same bits', async (t) => {
+  const sketch = new Sketch();
+  const { ReduceSum, InstanceNormalization, Softmax, Mul, Tanh } = sketch.ops;
+  const x = sketch.input([1, 3, 600, 333]);
+  for (const axes of [[1, 2, 3], [2], [3]]) sketch.output(ReduceSum(x, ints(...axes)));
+  sketch.output(Tanh(Mul(InstanceNormalization(x, floats([3]), floats([3])), floats([333]))));
+  sketch.output(Softmax(x, { axis: 2 }));
+  sketch.output(sketch.applyMany('DynamicQuantizeLinear', [x], {}, 3)[0], 'uint8');
+
+  const expected = await runOnce(buildOnnx(sketch.graph), sketch.graph.inputs);
+  const model = await loadModel(buildOnnx(sketch.graph), { threads: 3 });
+  t.after(() => model.dispose());
+  assert.equal(model.runtime.threads, 3);
+  // Workers start during the first runs, and join the later ones.
+  for (let i = 0; i < 20; i++) {
+    const got = await model.run(sketch.graph.inputs);
+    for (const name of Object.keys(expected)) assert.deepEqual(got[name].data, expected[name].data);
+  }
 });

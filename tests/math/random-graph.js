@@ -64,6 +64,10 @@ class FloatGraph {
 
   // ---- Layers ----
 
+  stride() {
+    return this.pick([1, 1, 1, 2]);
+  }
+
   convolution(x) {
     if (x.dims.length < 3 || x.dims.length > 4) return;
     const [batch, channels, ...sizes] = x.dims;
@@ -72,7 +76,7 @@ class FloatGraph {
       group * (group > 1 ? this.pick([1, 1, 2]) : this.pick([channels, channels, 3, 8, 17]));
     const reach = this.pick([1, 1, 3, 3, 2]);
     const kernel = sizes.map((size) => Math.min(reach, size));
-    const stride = this.pick([1, 1, 1, 2]);
+    const stride = this.stride(channels / group, reach);
     const isSame = this.chance(0.6);
     const pads = [...kernel, ...kernel].map((size) => (isSame ? size >> 1 : this.int(0, size - 1)));
     const dims = sizes.map(
@@ -86,6 +90,35 @@ class FloatGraph {
       pads,
       strides: sizes.map(() => stride),
     });
+  }
+
+  transposedConvolution(x) {
+    if (x.dims.length !== 4) return;
+    const [reach, stride, outputs] = [this.int(2, 3), 2, this.pick([1, 4, 7])];
+    const sizes = x.dims.slice(2).map((size) => (size - 1) * stride + reach);
+    const filter = this.weights([x.dims[1], outputs, reach, reach], 1, x.dims[1]);
+    return this.emit(
+      [x.dims[0], outputs, ...sizes],
+      'ConvTranspose',
+      x,
+      filter,
+      this.floats([outputs]),
+      { strides: [stride, stride] },
+    );
+  }
+
+  classifier(x) {
+    const [rows, depth, outputs] = [x.dims[0], countOf(x.dims.slice(1)), this.pick([1, 10])];
+    if (depth > 1000) return;
+    const flat = this.emit([rows, depth], 'Flatten', x);
+    return this.emit(
+      [rows, outputs],
+      'Gemm',
+      flat,
+      this.weights([outputs, depth], 0, depth),
+      this.floats([outputs]),
+      { transB: 1 },
+    );
   }
 
   product(x) {
@@ -279,6 +312,27 @@ class FloatGraph {
     return this.emit(dims, 'Slice', x, ints(start), ints(x.dims[axis]), ints(axis), ints(step));
   }
 
+  gather(x) {
+    const axis = this.axisOf(x);
+    const indices = Array.from({ length: this.int(1, 5) }, () =>
+      this.int(-x.dims[axis], x.dims[axis] - 1),
+    );
+    return this.emit(x.dims.with(axis, indices.length), 'Gather', x, ints(...indices), { axis });
+  }
+
+  upsample(x) {
+    if (x.dims.length !== 4) return;
+    const scales = tensor('float32', [4], [1, 1, 2, 2]);
+    return this.emit(
+      x.dims.map((dim, axis) => dim * scales.data[axis]),
+      'Resize',
+      x,
+      '',
+      scales,
+      { mode: this.pick(['nearest', 'linear']) },
+    );
+  }
+
   concat(x) {
     const axis = this.pick([Math.min(1, x.dims.length - 1), this.axisOf(x)]);
     const other = this.chance(0.15) ? x : this.peerOf(x);
@@ -287,8 +341,26 @@ class FloatGraph {
 
   // ---- The whole graph ----
 
-  layers = ['convolution', 'convolution', 'product'];
-  movements = ['pad', 'pad', 'transpose', 'reshape', 'shuffle', 'split', 'slice', 'concat', 'pool'];
+  layers = [
+    ...Array(6).fill('convolution'),
+    'product',
+    'product',
+    'transposedConvolution',
+    'classifier',
+  ];
+  movements = [
+    'pad',
+    'pad',
+    'transpose',
+    'reshape',
+    'shuffle',
+    'split',
+    'slice',
+    'concat',
+    'pool',
+    'gather',
+    'upsample',
+  ];
   arithmetic = [
     'batchNorm',
     'broadcast',
@@ -314,8 +386,8 @@ class FloatGraph {
       this.input([
         this.pick([1, 1, 2]),
         this.pick([3, 4, 8, 16]),
-        this.int(1, 10),
-        this.int(1, 10),
+        this.int(1, this.pick([10, 10, 24])),
+        this.int(1, this.pick([10, 10, 24])),
       ]),
     );
     for (let left = this.int(4, 14); left > 0 && countOf(x.dims) < MOST_ELEMENTS; left--) {
@@ -366,6 +438,11 @@ class QuantizedGraph extends FloatGraph {
       return this.emit(x.dims, 'Clip', x, this.pick([-1, 0, 0.25]), this.pick([0.5, 6]));
     if (this.chance(0.2)) return this.emit(x.dims, 'LeakyRelu', x, { alpha: 0.25 });
     return this.emit(x.dims, this.pick(['Relu', 'Relu', 'Neg', 'Abs']), x);
+  }
+
+  // A stride keeps deep float convolutions from Winograd's transform, which rounds.
+  stride(inputs, reach) {
+    return inputs >= 8 && reach > 1 ? 2 : super.stride();
   }
 
   #quantization = [];
