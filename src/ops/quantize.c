@@ -36,8 +36,12 @@ static Tensor *emit_like(Graph *graph, const Node *node, QuantizeParams params, 
   return emit(graph, node->op, &params, x, scale, zero_point);
 }
 
+static bool has_4_bits(const Tensor *x) {
+  return x && type_is_4_bit(x->type);
+}
+
 static Tensor *without_4_bits(Graph *graph, Tensor *x) {
-  if (!x || !type_is_4_bit(x->type)) return x;
+  if (!has_4_bits(x)) return x;
   return emit_cast(graph, x, x->type == LW_INT4 ? LW_INT8 : LW_UINT8);
 }
 
@@ -83,10 +87,9 @@ static Tensor *round_trip_source(const Node *node) {
 static bool lower(Graph *graph, Node *node) {
   const QuantizeParams *params = node->params;
   Tensor *x = node->inputs[DATA], *scale = node->inputs[SCALE], *result = NULL;
-  Tensor *zero_point = optional_input(node, ZERO_POINT);
-  if (type_is_4_bit(x->type) || (zero_point && type_is_4_bit(zero_point->type)))
+  if (has_4_bits(x) || has_4_bits(optional_input(node, ZERO_POINT)))
     result = emit_like(graph, node, *params, without_4_bits(graph, x), scale,
-                       without_4_bits(graph, zero_point));
+                       without_4_bits(graph, optional_input(node, ZERO_POINT)));
   else if (params->block_size > 1 && tensor_count(scale) != 1)
     result = lower_blocks(graph, node);
   else if (node->op == &op_quantize)

@@ -442,7 +442,7 @@ class QuantizedGraph extends FloatGraph {
 
   // A stride keeps deep float convolutions from Winograd's transform, which rounds.
   stride(inputs, reach) {
-    return inputs >= 8 && reach > 1 ? 2 : super.stride();
+    return inputs > 3 && reach > 1 ? 2 : super.stride();
   }
 
   #quantization = [];
