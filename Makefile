@@ -20,6 +20,8 @@ KERNEL_FLAGS := -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -mllvm -
 LINK_FLAGS := -O2 --no-entry -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB \
 	-sINITIAL_MEMORY=512KB -sSTACK_SIZE=128KB -sABORTING_MALLOC=0 -sFILESYSTEM=0 -lexports.js \
 	--js-library wasm/imports.js
+# A new toolchain compiles each library that a link names, so name none that is not used.
+LINK_FLAGS += -nostdlib++ -sAUTO_NATIVE_LIBRARIES=0
 
 objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 COLD_OBJECTS := $(call objects,cold,$(COLD_SOURCES))
