@@ -184,7 +184,8 @@ void lw_model_select(lw_model *model, int32_t signature);
 void *lw_model_set_input(lw_model *model, int32_t index, const lw_shape *shape);
 lw_status lw_model_status(const lw_model *model);
 
-// All outputs are wanted at first, and a choice lasts. Work that only others need is skipped.
+// All outputs but state ones are wanted at first, and a choice lasts. Work that only the others
+// need is skipped.
 void lw_model_want_output(lw_model *model, int32_t index, bool wanted);
 
 void lw_model_start(lw_model *model);

@@ -18,6 +18,11 @@ typedef struct Node Node;
 typedef struct Op Op;
 typedef struct Tensor Tensor;
 
+// Memory laid out as if one axis were longer than it is. A length of 0 means that none is.
+typedef struct Room {
+  int32_t axis, length;
+} Room;
+
 struct Tensor {
   Type type;
   Shape shape;
@@ -33,6 +38,8 @@ struct Tensor {
   // Set before prepare if this lies inside another tensor, so that nothing needs copying.
   Tensor *whole;
   size_t view_offset; // In bytes.
+
+  Room room; // Only a key-value cache has any; region_of() honours it.
 
   bool is_constant;
   bool is_output; // Read after the graph has run. It counts as a use.

@@ -5,6 +5,7 @@
 
 #include "kernels/gemm.h"
 #include "kernels/softmax.h"
+#include "ops/movement.h"
 #include "ops/products.h"
 
 enum { QUERY, KEY, VALUE, MASK, OUTPUT, STACK_COUNT };
@@ -97,7 +98,7 @@ static void describe_products(Attention *attention, const Node *node) {
 static void prepare(Step *step, const Node *node) {
   const AttentionProductParams *params = node->params;
   Attention *attention = step_state(step, Attention);
-  Shape plain = order_of_axes(node->outputs[0]->shape.rank);
+  Shape plain = identity_order(node->outputs[0]->shape.rank);
   const Shape *orders[] = {&params->scores.a_order, &params->scores.b_order, &params->mix.b_order,
                            &plain};
   const int32_t repeats[] = {1, params->scores.b_repeats, params->mix.b_repeats, 1};

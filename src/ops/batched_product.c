@@ -4,10 +4,6 @@
 #include "ops/moves.h"
 #include "ops/products.h"
 
-Shape order_of_axes(int rank) {
-  return (Shape){rank, {0, 1, 2, 3, 4, 5, 6, 7}};
-}
-
 Stack stack_of(const Tensor *tensor, const Shape *order, int32_t repeats) {
   Region region = region_of(tensor);
   Stack stack = {shape_permuted(&tensor->shape, order), .repeats = (size_t)repeats};
@@ -135,7 +131,7 @@ const Op op_batched_product = {
 };
 
 Tensor *emit_batched_product(Graph *graph, Tensor *a, Tensor *b) {
-  Shape order = order_of_axes(a->shape.rank);
+  Shape order = identity_order(a->shape.rank);
   BatchedProductParams params = {order, order, order, .scale = 1, .b_repeats = 1};
   return emit(graph, &op_batched_product, &params, a, b);
 }

@@ -17,9 +17,6 @@ extern const Op op_batched_product;
 
 Tensor *emit_batched_product(Graph *graph, Tensor *a, Tensor *b);
 
-// 0, 1, 2...
-Shape order_of_axes(int rank);
-
 // A tensor as a stack of matrices. Strides count elements, and are 0 along axes of length 1.
 typedef struct Stack {
   Shape shape;

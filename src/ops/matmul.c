@@ -29,7 +29,7 @@ static void pack(Graph *graph, Node *node) {
 }
 
 static Tensor *swap_last_axes(Graph *graph, Tensor *x) {
-  Shape order = order_of_axes(x->shape.rank);
+  Shape order = identity_order(x->shape.rank);
   if (order.rank < 2) return x;
   order.dims[order.rank - 2]++;
   order.dims[order.rank - 1]--;

@@ -23,7 +23,9 @@ static Region region_with_rows(const Tensor *tensor, const Shape *shape, size_t 
 }
 
 Region region_of(const Tensor *tensor) {
-  return region_with_rows(tensor, &tensor->shape, tensor->row_stride);
+  Shape shape = tensor->shape;
+  if (tensor->room.length) shape.dims[tensor->room.axis] = tensor->room.length;
+  return region_with_rows(tensor, &shape, tensor->row_stride);
 }
 
 Region region_as(const Tensor *tensor, const Shape *shape) {

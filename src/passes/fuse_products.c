@@ -88,8 +88,7 @@ static void absorb_user(Graph *graph, Node *node) {
   params.scale *= factor;
   if (!isnormal(params.scale)) return;
   if (is_transpose) {
-    Shape inverse = *order_of(node);
-    for (int axis = 0; axis < inverse.rank; axis++) inverse.dims[order_of(node)->dims[axis]] = axis;
+    Shape inverse = inverse_order(order_of(node));
     params.output_order = shape_permuted(&inverse, &params.output_order);
   }
   node->origin = product->origin;
@@ -97,7 +96,7 @@ static void absorb_user(Graph *graph, Node *node) {
 }
 
 static bool is_in_order(const Shape *order) {
-  Shape plain = order_of_axes(order->rank);
+  Shape plain = identity_order(order->rank);
   return shape_equal(order, &plain);
 }
 

@@ -25,16 +25,15 @@ static void size_input(void *argument) {
 void *lw_model_set_input(lw_model *model, int32_t index, const lw_shape *shape) {
   Slot *slot = model->ports[model->signature].inputs[index];
   Type type = model->program.info.signatures[model->signature].inputs[index].type;
-  bool is_sized =
-      slot->is_set && slot->value.type == type && shape_equal(&slot->value.shape, shape);
+  bool is_sized = slot->is_set && !slot->room.length && slot->value.type == type &&
+                  shape_equal(&slot->value.shape, shape);
   if (!is_sized && model_attempt(model, size_input, &(Feed){slot, type, shape}) != LW_OK)
     return NULL;
   return slot->value.data;
 }
 
 void lw_model_want_output(lw_model *model, int32_t index, bool wanted) {
-  for (int i = 0; i < model->link_count && model->signature == 0; i++)
-    wanted |= model->links[i].output == index;
+
   model->ports[model->signature].results.wanted[index] = wanted;
 }
 
@@ -128,7 +127,6 @@ static void end_segment(lw_model *model) {
   model->position = model->plan->next_position;
   model->plan = NULL;
   model->is_done = model->position == END_OF_RUN;
-  if (model->is_done) model_advance_state(model);
 }
 
 static void begin_run(lw_model *model) {

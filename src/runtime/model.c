@@ -111,6 +111,7 @@ static void create_ports(lw_model *model, int32_t index) {
   Results *results = &ports->results;
   results->count = signature->output_count;
   results->slots = arena_array(&model->arena, Slot *, (size_t)results->count);
+  results->state = arena_array(&model->arena, Slot *, (size_t)results->count);
   results->wanted = arena_array(&model->arena, bool, (size_t)results->count);
   for (int i = 0; i < results->count; i++) {
     results->slots[i] = code_new_slot(code);
@@ -154,6 +155,7 @@ static void compile(void *argument) {
   model->plans = arena_array(&model->arena, PlanList, (size_t)model->code.node_count);
   model->ports = arena_array(&model->arena, Ports, (size_t)program->info.signature_count);
   for (int i = 0; i < program->info.signature_count; i++) create_ports(model, i);
+  model_connect_state(model);
   plan_ahead(model);
 }
 

@@ -71,5 +71,5 @@ void model_drop_plans(lw_model *model);
 // Gives variables and state inputs that have no value their first one.
 void model_initialize_state(lw_model *model);
 
-// After a run of the main graph: the state outputs become the next inputs.
-void model_advance_state(lw_model *model);
+// Once the ports exist: makes each linked output feed its input.
+void model_connect_state(lw_model *model);

@@ -42,13 +42,14 @@ static void settle_in_slots(Placer *placer) {
   for (int i = 0; i < plan->import_count; i++) {
     const Import *import = &plan->imports[i];
     if (import->tensor->is_constant) continue;
-    placer->homes[import->tensor->id].base = &import->slot->buffer.data;
+    home_of(placer, import->tensor)->base = &import->slot->buffer.data;
     bind(placer, import->tensor);
   }
   for (int i = 0; i < plan->export_count; i++) {
     Export *export = &plan->exports[i];
     Home *home = &placer->homes[export->tensor->id];
-    export->is_copied = home->base || export->tensor->is_constant;
+    export->is_copied =
+        export->tensor->is_constant || (home->base && home->base != &export->buffer->data);
     if (!export->is_copied) home->base = &export->buffer->data;
   }
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/step.h"
+#include "runtime/appends.h"
 #include "runtime/placement.h"
 #include "runtime/views.h"
 
@@ -35,7 +36,8 @@ bool plan_fits(const Plan *plan) {
     if (!slot->is_set || slot->value.type != tensor->type ||
         !shape_equal(&slot->value.shape, &tensor->shape))
       return false;
-    if (tensor->is_constant && memcmp(slot->value.data, tensor->data, tensor_bytes(tensor)) != 0)
+    if (tensor->is_constant &&
+        (slot->room.length || memcmp(slot->value.data, tensor->data, tensor_bytes(tensor)) != 0))
       return false;
   }
   return true;
@@ -63,6 +65,7 @@ static void drop_idle_steps(Plan *plan) {
 }
 
 void plan_finish(Plan *plan, Buffer *workspace, int threads, const Node **active) {
+  choose_appends(plan);
   choose_views(&plan->graph);
   size_t node_count = 0;
   for (const Node *node = plan->graph.first; node; node = node->next) node_count++;
@@ -74,6 +77,10 @@ void plan_finish(Plan *plan, Buffer *workspace, int threads, const Node **active
 
 void plan_bind(const Plan *plan, Buffer *workspace) {
   buffer_reserve(workspace, plan->workspace_bytes);
+  for (int i = 0; i < plan->import_count; i++) {
+    const Tensor *grown = plan->imports[i].tensor->whole;
+    slot_arrange(plan->imports[i].slot, grown ? grown->room : (Room){0});
+  }
   for (int i = 0; i < plan->export_count; i++)
     buffer_reserve(plan->exports[i].buffer, plan->exports[i].bytes);
   for (int i = 0; i < plan->binding_count; i++) {
@@ -90,6 +97,7 @@ void plan_commit(const Plan *plan) {
     if (export->is_copied) memcpy(export->buffer->data, tensor->data, export->bytes);
     if (export->buffer == &slot->spare) slot_swap_buffers(&slot->buffer, &slot->spare);
     slot->value = (lw_tensor){tensor->type, tensor->shape, slot->buffer.data};
+    slot->room = tensor->room;
     slot->is_set = true;
     slot->is_known = export->is_known;
   }

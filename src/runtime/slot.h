@@ -8,6 +8,7 @@ typedef struct Slot {
   lw_tensor value;
   Buffer buffer;
   Buffer spare; // Takes the new value while the old one is still being read.
+  Room room;
   bool is_set;
   bool is_known; // The value followed from shapes alone, so tracing may treat it as a constant.
   bool is_persistent;
@@ -18,5 +19,8 @@ typedef struct Slot {
 
 // Sizes the slot, and returns where its elements go.
 void *slot_assign(Slot *slot, Type type, const Shape *shape);
+
+// Moves the value, if need be, into memory that has this room.
+void slot_arrange(Slot *slot, Room room);
 
 void slot_swap_buffers(Buffer *a, Buffer *b);

@@ -74,18 +74,17 @@ void model_initialize_state(lw_model *model) {
   model->has_variables_set = true;
 }
 
-void model_advance_state(lw_model *model) {
-  for (int i = 0; i < model->link_count && model->signature == 0; i++) {
-    Slot *output = model->ports[0].results.slots[model->links[i].output];
-    Slot *input = model->ports[0].inputs[model->links[i].input];
-    slot_swap_buffers(&input->buffer, &output->buffer);
-    input->value = output->value;
+void model_connect_state(lw_model *model) {
+  Ports *ports = &model->ports[0];
+  for (int i = 0; i < model->link_count; i++) {
+    const StateLink *link = &model->links[i];
+    ports->inputs[link->input]->is_persistent = true;
+    ports->results.state[link->output] = ports->inputs[link->input];
+    ports->results.wanted[link->output] = false;
   }
 }
 
 void lw_model_reset(lw_model *model) {
-  for (int i = 0; i < model->link_count; i++)
-    model->ports[0].inputs[model->links[i].input]->is_set = false;
   for (Slot *slot = model->code.slots; slot; slot = slot->next)
     if (slot->is_persistent) slot->is_set = false;
   model->has_variables_set = false;

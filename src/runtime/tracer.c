@@ -22,6 +22,7 @@ static Tensor *import_slot(Tracer *tracer, Slot *slot, bool as_constant) {
   const lw_tensor *held = &slot->value;
   Tensor *tensor;
   if (as_constant) {
+    if (slot->room.length) slot_arrange(slot, (Room){0});
     tensor = constant_new(&plan->graph, held->type, held->shape, held->data);
   } else {
     tensor = graph_tensor(&plan->graph);
@@ -125,9 +126,12 @@ static void end_run(Tracer *tracer, const Node *node) {
   const Results *results = tracer->results;
   tracer->plan->results = results;
   tracer->plan->wanted = arena_copy(&tracer->plan->arena, results->wanted, (size_t)results->count);
-  for (int i = 0; i < results->count; i++)
+  for (int i = 0; i < results->count; i++) {
+    if (results->state[i])
+      export_to(tracer, results->state[i], look_up(tracer, node->inputs[i]), false);
     if (results->wanted[i])
       export_to(tracer, results->slots[i], look_up(tracer, node->inputs[i]), false);
+  }
   end_segment(tracer, END_OF_RUN, false);
 }
 

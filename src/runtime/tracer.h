@@ -7,6 +7,7 @@
 // The outputs of the signature being run.
 typedef struct Results {
   Slot **slots;
+  Slot **state; // For each: the input that it feeds on the next run, or NULL.
   bool *wanted;
   int32_t count;
 } Results;
