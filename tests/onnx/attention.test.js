@@ -1,6 +1,7 @@
 // Attention and the other fused operators of transformer exports, against onnxruntime-web.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { loadModel } from '../../dist/index.js';
 import { buildOnnx, float, tensor } from '../support/onnx-builder.js';
 import {
   assertMatchesOracle,
@@ -142,6 +143,21 @@ describe('GroupQueryAttention', () => {
     return assertMatchesOracle(
       build({ lengths: [9], tokens: 3, cached: 6, extra }, { do_rotary: 1 }),
     );
+  });
+
+  test('grouped heads run as one fused step, with no copy of the cache but its Concat', async () => {
+    for (const name of ['a further prompt', 'the next token']) {
+      const graph = build(situations[name]);
+      const model = await loadModel(buildOnnx(graph), { threads: 1 });
+      const steps = await model.profile(graph.inputs);
+      model.dispose();
+      const cacheShape = `1,2,${situations[name].lengths[0]},${size}`;
+      assert.equal(steps.filter(({ op }) => op === 'Attention').length, 1);
+      assert.deepEqual(
+        steps.filter(({ op, dims }) => op !== 'Concat' && `${dims}` === cacheShape),
+        [],
+      );
+    }
   });
 
   test('a length beyond the total fails the run', async () => {
