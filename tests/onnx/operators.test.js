@@ -378,3 +378,22 @@ describe('random numbers', () => {
     assertClose((await runOnce(bytes, {})).y0, first);
   });
 });
+
+test('a registration limited to some types leaves the others to the built-in operator', async () => {
+  const operators = {
+    Neg: {
+      types: ['int32', 'float16'],
+      infer: ([{ type, dims }]) => [{ type, dims }],
+      run: (_, [y]) => y.data.fill(7),
+    },
+  };
+  for (const [type, expected] of [
+    ['int32', 7],
+    ['float16', 7],
+    ['float32', -2],
+  ]) {
+    const x = tensor(type, [1], [2]);
+    const { y0 } = await runOnce(buildOnnx(oneNode('Neg', [x])), [x], { operators });
+    assert.deepEqual([y0.type, y0.data[0]], [type, expected]);
+  }
+});
