@@ -59,6 +59,7 @@ typedef struct Slide {
 // Takes in one output's worth of columns, from input `next` on, and returns that output.
 ALWAYS_INLINE v128_t advance(Slide *slide, int size, int stride, const Sweep *edges, int32_t next) {
   const int open = (size + stride - 1) / stride;
+  SETTLE(slide->table);
   UNROLL for (int phase = 0; phase < stride; phase++, slide->at += slide->step) {
     if (edges && (next + phase < edges->first_input || next + phase >= edges->end_input)) continue;
     UNROLL for (int y = 0; y < size; y++) {
@@ -66,17 +67,19 @@ ALWAYS_INLINE v128_t advance(Slide *slide, int size, int stride, const Sweep *ed
       UNROLL for (int i = 0; i < open; i++) {
         int x = size - stride + phase - i * stride, cell = y * size + x;
         if (x < 0) continue;
-        v128_t weight = size == 3 ? slide->held[cell]
-                                  : load_again(slide->table + (TABLE_CELLS + cell) * VECTOR_BYTES);
+        v128_t weight = size == 3
+                            ? slide->held[cell]
+                            : wasm_v128_load(slide->table + (TABLE_CELLS + cell) * VECTOR_BYTES);
         slide->sums[i] = multiply_add(value, weight, slide->sums[i]);
+        SETTLE(slide->sums[i]);
       }
     }
   }
   v128_t result = slide->sums[0];
   UNROLL for (int i = 1; i < open; i++) slide->sums[i - 1] = slide->sums[i];
-  slide->sums[open - 1] = load_again(slide->table + TABLE_BIAS);
-  return clamp_floats(result, load_again(slide->table + TABLE_LOW * VECTOR_BYTES),
-                      load_again(slide->table + TABLE_HIGH * VECTOR_BYTES));
+  slide->sums[open - 1] = wasm_v128_load(slide->table + TABLE_BIAS);
+  return clamp_floats(result, wasm_v128_load(slide->table + TABLE_LOW * VECTOR_BYTES),
+                      wasm_v128_load(slide->table + TABLE_HIGH * VECTOR_BYTES));
 }
 
 ALWAYS_INLINE void slide_along(const Depthwise *conv, const Sweep *shared, int size, int stride) {

@@ -33,16 +33,20 @@
 #define UNROLL
 #endif
 
+// Makes the compiler compute a variable here, and forget what it knew of it. Engines keep the order
+// that they are given, so arithmetic that sinks to its last use leaves every operand to be spilled,
+// and an address that is hoisted from a loop needs a register in place of an offset.
+#ifdef __wasm__
+#define SETTLE(variable) __asm__ volatile("" : "+r"(variable))
+#else
+#define SETTLE(variable) ((void)0)
+#endif
+
 enum { FLOAT_LANES = 4, VECTOR_BYTES = 16 };
 
 // pointer + bytes, where either may stand outside the object for now and `bytes` may have wrapped.
 ALWAYS_INLINE const char *offset_pointer(const char *pointer, size_t bytes) {
   return (const char *)((uintptr_t)pointer + bytes); // NOLINT(performance-no-int-to-ptr)
-}
-
-// An aligned load that stays where it is written. Hoisted out of its loop, it would be spilled.
-ALWAYS_INLINE v128_t load_again(const void *aligned) {
-  return *(const volatile v128_t *)aligned;
 }
 
 // a * b + c, rounded once or twice.
