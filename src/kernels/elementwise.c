@@ -1,5 +1,6 @@
 #include "kernels/elementwise.h"
 
+#include "kernels/activations.h"
 #include "kernels/elementwise_scalar.h"
 #include "kernels/vector_math.h"
 
@@ -104,12 +105,6 @@ ALWAYS_INLINE v128_t softplus_of(v128_t x) {
   return wasm_f32x4_add(wasm_f32x4_pmax(x, zero_lanes()), tail);
 }
 
-// (1 + tanh(u)) / 2 is the sigmoid of 2u.
-ALWAYS_INLINE v128_t gelu_tanh_of(v128_t x) {
-  v128_t slope = multiply_add(squared(x), LANES(-1.59576912f * 0.044715f), LANES(-1.59576912f));
-  return vector_logistic(x, wasm_f32x4_mul(x, slope));
-}
-
 // Replaces the lanes that are too large for vector_sine().
 static v128_t mend_large_angles(v128_t x, v128_t result, double (*function)(double)) {
   float angles[FLOAT_LANES], results[FLOAT_LANES];
@@ -146,17 +141,12 @@ KERNEL(logarithm, map_words, 1, vector_log(x.a))
 KERNEL(error_function, map_words, 1, vector_erf(x.a))
 KERNEL(sine, map_words, 1, circular(x.a, zero_lanes(), sin))
 KERNEL(cosine, map_words, 1, circular(x.a, LANES(0.5f), cos))
-KERNEL(hyperbolic_tangent, map_words, 1, vector_tanh(x.a))
 KERNEL(clamp, map_unrolled, 1, clamp_floats(x.a, x.alpha, x.beta))
 KERNEL(leaky_relu, map_unrolled, 1, where_negative(x.a, wasm_f32x4_mul(x.a, x.alpha)))
 KERNEL(elu, map_words, 1, elu_of(x.a, x.alpha))
 KERNEL(hard_sigmoid, map_words, 1, ramp(x.a, x.alpha, x.beta))
 KERNEL(hard_swish, map_unrolled, 1, wasm_f32x4_mul(x.a, ramp(x.a, LANES(1 / 6.0f), LANES(0.5f))))
-KERNEL(sigmoid, map_words, 1, vector_sigmoid(x.a))
-KERNEL(swish, map_words, 1, vector_logistic(x.a, wasm_f32x4_mul(x.a, wasm_f32x4_neg(x.alpha))))
 KERNEL(softplus, map_words, 1, softplus_of(x.a))
-KERNEL(gelu, map_words, 1, vector_gelu(x.a))
-KERNEL(gelu_tanh, map_words, 1, gelu_tanh_of(x.a))
 KERNEL(is_nan, map_to_bools, 1, wasm_f32x4_ne(x.a, x.a))
 KERNEL(add, map_unrolled, 2, wasm_f32x4_add(x.a, x.b))
 KERNEL(subtract, map_unrolled, 2, wasm_f32x4_sub(x.a, x.b))
@@ -193,17 +183,17 @@ static ElementKernel *const float32_kernels[FUNCTION_COUNT] = {
     [FN_ERF] = error_function,
     [FN_SIN] = sine,
     [FN_COS] = cosine,
-    [FN_TANH] = hyperbolic_tangent,
+    [FN_TANH] = activate_tanh,
     [FN_CLAMP] = clamp,
     [FN_LEAKY_RELU] = leaky_relu,
     [FN_ELU] = elu,
     [FN_HARD_SIGMOID] = hard_sigmoid,
     [FN_HARD_SWISH] = hard_swish,
-    [FN_SIGMOID] = sigmoid,
-    [FN_SWISH] = swish,
+    [FN_SIGMOID] = activate_sigmoid,
+    [FN_SWISH] = activate_swish,
     [FN_SOFTPLUS] = softplus,
-    [FN_GELU] = gelu,
-    [FN_GELU_TANH] = gelu_tanh,
+    [FN_GELU] = activate_gelu,
+    [FN_GELU_TANH] = activate_gelu_tanh,
     [FN_IS_NAN] = is_nan,
     [FN_ADD] = add,
     [FN_SUBTRACT] = subtract,

@@ -29,9 +29,26 @@ ALWAYS_INLINE v128_t log_probability(v128_t x, v128_t greatest, v128_t log_sum) 
 static void softmax_pairs(size_t count, float *output, const float *input) {
   for (size_t i = 0; i < count; i += FLOAT_LANES) {
     v128_t x = wasm_v128_load(input + i);
-    v128_t result = vector_logistic(LANES(1), wasm_f32x4_sub(swap_neighbours(x), x));
-    store_up_to(output + i, result, (count - i) * sizeof(float));
+    x = wasm_f32x4_sub(swap_neighbours(x), x);
+    one_plus_exp_abreast(1, &x);
+    store_up_to(output + i, wasm_f32x4_div(LANES(1), x), (count - i) * sizeof(float));
   }
+}
+
+// The sum of exp(x - greatest) over whole strips, which are stored unless `output` is NULL.
+static __attribute__((noinline)) v128_t sum_powers(size_t strips, float *output, const float *input,
+                                                   float greatest) {
+  const int count = STRIP_VECTORS;
+  v128_t x[STRIP_VECTORS], sum = zero_lanes(), offset = wasm_f32x4_splat(greatest);
+  for (; strips > 0; strips--, input += STRIP_COLUMNS) {
+    ABREAST(x, wasm_f32x4_sub(wasm_v128_load(input + i * FLOAT_LANES), offset));
+    exp_bounded_abreast(count, x);
+    sum = add_lanes(sum, add_lanes(add_lanes(x[0], x[1]), add_lanes(x[2], x[3])));
+    if (!output) continue;
+    UNROLL for (int i = 0; i < count; i++) wasm_v128_store(output + i * FLOAT_LANES, x[i]);
+    output += STRIP_COLUMNS;
+  }
+  return sum;
 }
 
 // The last one to four elements stay in a register, so a short row makes no trip through memory.
@@ -42,7 +59,11 @@ ALWAYS_INLINE void softmax_row(size_t length, float *output, const float *input,
   v128_t greatest = fold_row(body, input, last, lowest, absorb_greatest, greater_lanes);
 
   v128_t last_power = exp_below(last, greatest), sum = last_power;
-  for (size_t i = 0; i < body; i += FLOAT_LANES) {
+  size_t strips = body / STRIP_COLUMNS;
+  if (strips)
+    sum = wasm_f32x4_add(sum, sum_powers(strips, logarithm ? NULL : output, input,
+                                         wasm_f32x4_extract_lane(greatest, 0)));
+  for (size_t i = strips * STRIP_COLUMNS; i < body; i += FLOAT_LANES) {
     v128_t power = exp_below(wasm_v128_load(input + i), greatest);
     if (!logarithm) wasm_v128_store(output + i, power);
     sum = wasm_f32x4_add(sum, power);
@@ -56,8 +77,12 @@ ALWAYS_INLINE void softmax_row(size_t length, float *output, const float *input,
     last = log_probability(last, greatest, log_sum);
   } else {
     v128_t share = wasm_f32x4_div(LANES(1), sum);
-    for (size_t i = 0; i < body; i += FLOAT_LANES)
-      wasm_v128_store(output + i, wasm_f32x4_mul(wasm_v128_load(output + i), share));
+    float *at = output;
+    for (; strips > 0; strips--, at += STRIP_COLUMNS)
+      UNROLL for (int i = 0; i < STRIP_COLUMNS; i += FLOAT_LANES)
+          wasm_v128_store(at + i, wasm_f32x4_mul(wasm_v128_load(at + i), share));
+    for (; at != output + body; at += FLOAT_LANES)
+      wasm_v128_store(at, wasm_f32x4_mul(wasm_v128_load(at), share));
     last = wasm_f32x4_mul(last_power, share);
   }
   store_up_to(output + body, last, (length - body) * sizeof(float));

@@ -59,38 +59,66 @@ ALWAYS_INLINE v128_t sum_across(v128_t x) {
 
 // ---- Exponentials ----
 
-// exp(x) = 2^n exp(remainder), with the remainder within ln(2) / 2 of zero.
-typedef struct Exponential {
-  v128_t scale; // 2^n, or half of it. Zero instead of a denormal.
-  v128_t remainder;
-} Exponential;
+// These functions are long chains of dependent steps, and a processor sees too few of them at once
+// to keep busy. So the hot ones work in place on `count` vectors abreast, a step at a time.
+enum { MOST_ABREAST = 4 };
 
-// `bias` is ROUNDING_BIAS plus the exponent field that n = 0 should give.
-ALWAYS_INLINE Exponential split_exponential(v128_t x, v128_t bias) {
-  v128_t biased = multiply_add(x, LANES(1.44269504f), bias);
-  v128_t n = wasm_f32x4_sub(biased, bias);
-  // ln(2) in two parts, the first short enough for its product to be exact.
-  v128_t remainder = multiply_add(n, LANES(-0.693145752f), x);
-  remainder = multiply_add(n, LANES(-1.42860677e-6f), remainder);
-  return (Exponential){wasm_i32x4_shl(biased, 23), remainder};
+#define ABREAST(target, expression)                                                                \
+  UNROLL for (int i = 0; i < count; i++) {                                                         \
+    (target)[i] = (expression);                                                                    \
+    SETTLE((target)[i]);                                                                           \
+  }
+
+// `coefficients` is a static array, highest power first; volatile for the reason that LANES gives.
+#define POLYNOMIAL(result, x, coefficients)                                                        \
+  polynomial(count, result, x, coefficients, sizeof(coefficients) / sizeof(float))
+
+ALWAYS_INLINE void polynomial(int count, v128_t *result, const v128_t *x,
+                              const volatile float *coefficients, size_t terms) {
+  v128_t leading = wasm_f32x4_splat(coefficients[0]);
+  UNROLL for (size_t term = 1; term < terms; term++) {
+    v128_t next = wasm_f32x4_splat(coefficients[term]);
+    ABREAST(result, multiply_add(term == 1 ? leading : result[i], x[i], next));
+  }
 }
 
-// exp(x) is the result times `scale`, for x up to 89. Below 2e-38 that is zero, so that no step
-// meets a denormal.
-ALWAYS_INLINE v128_t exp_factors(v128_t x, v128_t *scale) {
+// exp(x) = 2^n exp(remainder), with the remainder within ln(2) / 2 of zero. `bias` is ROUNDING_BIAS
+// plus the exponent field that n = 0 should give. Leaves the remainder in x, and 2^n in `scale`:
+// zero instead of a denormal.
+ALWAYS_INLINE void split_exponential(int count, v128_t *x, v128_t *scale, v128_t bias) {
+  v128_t n[MOST_ABREAST], factor = LANES(1.44269504f);
+  ABREAST(scale, multiply_add(x[i], factor, bias));
+  ABREAST(n, wasm_f32x4_sub(scale[i], bias));
+  // ln(2) in two parts, the first short enough for its product to be exact.
+  factor = LANES(-0.693145752f);
+  ABREAST(x, multiply_add(n[i], factor, x[i]));
+  factor = LANES(-1.42860677e-6f);
+  ABREAST(x, multiply_add(n[i], factor, x[i]));
+  ABREAST(scale, wasm_i32x4_shl(scale[i], 23));
+}
+
+// exp(x) is `factor` times `scale`, for x up to 89. Below 2e-38 that is zero, so that no step meets
+// a denormal. Overwrites x.
+ALWAYS_INLINE void exp_factors(int count, v128_t *x, v128_t *factor, v128_t *scale) {
   // Half the scale and twice the polynomial, because 2^128 is not a float.
-  Exponential e = split_exponential(wasm_f32x4_pmax(x, LANES(-87.3f)), LANES(ROUNDING_BIAS + 126));
-  v128_t p = multiply_add(e.remainder, LANES(2 * 0.00829022937f), LANES(2 * 0.0418983884f));
-  p = multiply_add(p, e.remainder, LANES(2 * 0.166676402f));
-  p = multiply_add(p, e.remainder, LANES(2 * 0.499991447f));
-  p = multiply_add(p, e.remainder, LANES(2 * 0.999999702f));
-  *scale = e.scale;
-  return multiply_add(p, e.remainder, LANES(2));
+  static const volatile float coefficients[] = {2 * 0.00829022937f, 2 * 0.0418983884f,
+                                                2 * 0.166676402f,   2 * 0.499991447f,
+                                                2 * 0.999999702f,   2};
+  v128_t lowest = LANES(-87.3f);
+  ABREAST(x, wasm_f32x4_pmax(x[i], lowest));
+  split_exponential(count, x, scale, LANES(ROUNDING_BIAS + 126));
+  POLYNOMIAL(factor, x, coefficients);
+}
+
+ALWAYS_INLINE void exp_bounded_abreast(int count, v128_t *x) {
+  v128_t factor[MOST_ABREAST], scale[MOST_ABREAST];
+  exp_factors(count, x, factor, scale);
+  ABREAST(x, wasm_f32x4_mul(factor[i], scale[i]));
 }
 
 ALWAYS_INLINE v128_t vector_exp_bounded(v128_t x) {
-  v128_t scale, factor = exp_factors(x, &scale);
-  return wasm_f32x4_mul(factor, scale);
+  exp_bounded_abreast(1, &x);
+  return x;
 }
 
 ALWAYS_INLINE v128_t vector_exp(v128_t x) {
@@ -98,70 +126,70 @@ ALWAYS_INLINE v128_t vector_exp(v128_t x) {
 }
 
 // exp(x) - 1, for x from -87 to 87.
+ALWAYS_INLINE void expm1_bounded_abreast(int count, v128_t *x) {
+  static const volatile float coefficients[] = {0.00139465544f, 0.00836664438f, 0.0416662805f,
+                                                0.16666542f, 0.5f};
+  v128_t p[MOST_ABREAST], scale[MOST_ABREAST];
+  split_exponential(count, x, scale, LANES(ROUNDING_BIAS + 127));
+  POLYNOMIAL(p, x, coefficients);
+  ABREAST(x, multiply_add(wasm_f32x4_mul(p[i], x[i]), x[i], x[i]));
+  v128_t one = LANES(1);
+  ABREAST(x, multiply_add(x[i], scale[i], wasm_f32x4_sub(scale[i], one)));
+}
+
 ALWAYS_INLINE v128_t vector_expm1_bounded(v128_t x) {
-  Exponential e = split_exponential(x, LANES(ROUNDING_BIAS + 127));
-  v128_t p = multiply_add(e.remainder, LANES(0.00139465544f), LANES(0.00836664438f));
-  p = multiply_add(p, e.remainder, LANES(0.0416662805f));
-  p = multiply_add(p, e.remainder, LANES(0.16666542f));
-  p = multiply_add(p, e.remainder, LANES(0.5f));
-  p = multiply_add(wasm_f32x4_mul(p, e.remainder), e.remainder, e.remainder);
-  return multiply_add(p, e.scale, wasm_f32x4_sub(e.scale, LANES(1)));
+  expm1_bounded_abreast(1, &x);
+  return x;
 }
 
-// numerator / (1 + exp(exponent)): the sigmoid and the activations built on it.
-ALWAYS_INLINE v128_t vector_logistic(v128_t numerator, v128_t exponent) {
-  v128_t scale, factor = exp_factors(wasm_f32x4_pmin(exponent, LANES(89)), &scale);
-  return wasm_f32x4_div(numerator, multiply_add(factor, scale, LANES(1)));
+// 1 + exp(x): the denominator of the sigmoid, and of the activations built on it.
+ALWAYS_INLINE void one_plus_exp_abreast(int count, v128_t *x) {
+  v128_t factor[MOST_ABREAST], scale[MOST_ABREAST], highest = LANES(89);
+  ABREAST(x, wasm_f32x4_pmin(x[i], highest));
+  exp_factors(count, x, factor, scale);
+  v128_t one = LANES(1);
+  ABREAST(x, multiply_add(factor[i], scale[i], one));
 }
 
-ALWAYS_INLINE v128_t vector_sigmoid(v128_t x) {
-  return vector_logistic(LANES(1), wasm_f32x4_neg(x));
-}
-
-ALWAYS_INLINE v128_t vector_tanh(v128_t x) {
-  v128_t e = vector_expm1_bounded(clamp_floats(wasm_f32x4_add(x, x), LANES(-20), LANES(20)));
-  return wasm_f32x4_div(e, wasm_f32x4_add(e, LANES(2)));
+ALWAYS_INLINE void tanh_abreast(int count, v128_t *x) {
+  v128_t low = LANES(-20), high = LANES(20);
+  ABREAST(x, clamp_floats(wasm_f32x4_add(x[i], x[i]), low, high));
+  expm1_bounded_abreast(count, x);
+  v128_t two = LANES(2);
+  ABREAST(x, wasm_f32x4_div(x[i], wasm_f32x4_add(x[i], two)));
 }
 
 // 1 - erf(a) = exp(a P(a)), for a from 0 to 4.
 ALWAYS_INLINE v128_t vector_erf(v128_t x) {
-  v128_t a = wasm_f32x4_pmin(wasm_f32x4_abs(x), LANES(4));
-  v128_t p = multiply_add(a, LANES(-4.07079497e-05f), LANES(0.000381000777f));
-  p = multiply_add(p, a, LANES(-0.00125174702f));
-  p = multiply_add(p, a, LANES(-0.000205715623f));
-  p = multiply_add(p, a, LANES(0.0193217155f));
-  p = multiply_add(p, a, LANES(-0.102814414f));
-  p = multiply_add(p, a, LANES(-0.636616468f));
-  p = multiply_add(p, a, LANES(-1.12837923f));
+  static const volatile float coefficients[] = {-4.07079497e-05f, 0.000381000777f, -0.00125174702f,
+                                                -0.000205715623f, 0.0193217155f,   -0.102814414f,
+                                                -0.636616468f,    -1.12837923f};
+  const int count = 1;
+  v128_t p, a = wasm_f32x4_pmin(wasm_f32x4_abs(x), LANES(4));
+  POLYNOMIAL(&p, &a, coefficients);
   return copy_sign(vector_expm1_bounded(wasm_f32x4_mul(p, a)), x);
 }
 
-// max(x, 0) - |x| T(|x|), where the normal distribution's tail is T(a) = 2^(a P(a) - 1). It needs
-// no division, and unlike 1 + erf it does not cancel for negative x. The error is below 3e-7 |x|.
-ALWAYS_INLINE v128_t vector_gelu(v128_t x) {
+// GELU(x) - max(x, 0), which is -|x| T(|x|), where the normal distribution's tail is
+// T(a) = 2^(a P(a) - 1). It needs no division, and unlike 1 + erf it does not cancel for negative
+// x. The error is below 3e-7 |x|.
+ALWAYS_INLINE void gelu_excess_abreast(int count, v128_t *x) {
+  static const volatile float tail[] = {1.73600245e-08f,  -6.71971691e-07f, 8.80272637e-06f,
+                                        -2.36888736e-05f, -0.000564954535f, 0.00765784038f,
+                                        -0.0529192276f,   -0.459071755f,    -1.15111935f};
+  static const volatile float minus_power[] = {-0.00132647261f, -0.00967151299f, -0.0555073358f,
+                                               -0.240222424f,   -0.693147004f,   -1};
   // At 13 the power of two below becomes zero.
-  v128_t a = wasm_f32x4_pmin(wasm_f32x4_abs(x), LANES(13));
-  v128_t p = multiply_add(a, LANES(1.73600245e-08f), LANES(-6.71971691e-07f));
-  p = multiply_add(p, a, LANES(8.80272637e-06f));
-  p = multiply_add(p, a, LANES(-2.36888736e-05f));
-  p = multiply_add(p, a, LANES(-0.000564954535f));
-  p = multiply_add(p, a, LANES(0.00765784038f));
-  p = multiply_add(p, a, LANES(-0.0529192276f));
-  p = multiply_add(p, a, LANES(-0.459071755f));
-  p = multiply_add(p, a, LANES(-1.15111935f));
-  v128_t exponent = wasm_f32x4_mul(p, a);
-
+  v128_t exponent[MOST_ABREAST], other[MOST_ABREAST], highest = LANES(13), sign = LANES(-0.0f);
+  ABREAST(x, wasm_f32x4_pmin(wasm_v128_andnot(x[i], sign), highest));
+  POLYNOMIAL(exponent, x, tail);
+  ABREAST(exponent, wasm_f32x4_mul(exponent[i], x[i]));
   v128_t bias = LANES(ROUNDING_BIAS + 126);
-  v128_t biased = wasm_f32x4_add(exponent, bias);
-  v128_t fraction = wasm_f32x4_sub(exponent, wasm_f32x4_sub(biased, bias));
-  // -2^fraction
-  v128_t q = multiply_add(fraction, LANES(-0.00132647261f), LANES(-0.00967151299f));
-  q = multiply_add(q, fraction, LANES(-0.0555073358f));
-  q = multiply_add(q, fraction, LANES(-0.240222424f));
-  q = multiply_add(q, fraction, LANES(-0.693147004f));
-  q = multiply_add(q, fraction, LANES(-1));
-  return multiply_add(q, wasm_f32x4_mul(a, wasm_i32x4_shl(biased, 23)),
-                      wasm_f32x4_pmax(x, zero_lanes()));
+  ABREAST(other, wasm_f32x4_add(exponent[i], bias));
+  ABREAST(exponent, wasm_f32x4_sub(exponent[i], wasm_f32x4_sub(other[i], bias)));
+  ABREAST(x, wasm_f32x4_mul(x[i], wasm_i32x4_shl(other[i], 23)));
+  POLYNOMIAL(other, exponent, minus_power);
+  ABREAST(x, wasm_f32x4_mul(x[i], other[i]));
 }
 
 // ---- Logarithms ----
