@@ -72,6 +72,8 @@ void columns_prepare(Finish *finish, const Epilogue *epilogue, size_t first, siz
   finish->type = epilogue->output_type;
   finish->low = epilogue->low;
   finish->high = epilogue->high;
+  finish->has_low = epilogue->low > -INFINITY;
+  finish->has_high = epilogue->high < INFINITY;
   if (epilogue->slope.values)
     finish->slopes = spread(epilogue->slope, first, count, scratch + 3 * count);
   if (integers) {

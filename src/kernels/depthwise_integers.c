@@ -123,6 +123,12 @@ typedef struct Strip {
   size_t channel, channels;
 } Strip;
 
+ALWAYS_INLINE void add_dot(v128_t *sum, bool is_wide, v128_t weight, const char *input) {
+  v128_t value = wasm_v128_load(input);
+  *sum = is_wide ? dot_words_add(weight, value, *sum) : dot_bytes_add(weight, value, *sum);
+  SETTLE(*sum);
+}
+
 ALWAYS_INLINE void convolve(const Strip *shared, bool is_wide, int rows) {
   const Strip strip = *shared;
   Finish finish = *strip.finish;
@@ -144,17 +150,53 @@ ALWAYS_INLINE void convolve(const Strip *shared, bool is_wide, int rows) {
       EACH_HALF weight[half] =
           wasm_v128_load(strip.weights + tap * PANEL_ROW_BYTES + half * VECTOR_BYTES);
       EACH_ROW {
-        EACH_HALF {
-          v128_t value = wasm_v128_load(input + half * VECTOR_BYTES);
-          sums[row][half] = is_wide ? dot_words_add(weight[half], value, sums[row][half])
-                                    : dot_bytes_add(weight[half], value, sums[row][half]);
-        }
+        EACH_HALF add_dot(&sums[row][half], is_wide, weight[half], input + half * VECTOR_BYTES);
         input += strip.pixel_step;
       }
     } while (++tap < strip.tap_count);
     TileRows at = {.output = strip.output + pixel * finish.output_stride};
     finish_integers(&finish, &at, rows, sums, strip.channel, 0, strip.channels);
   }
+}
+
+// The commonest case with nothing left to decide: three adjacent cells, and whole panels of bytes.
+ALWAYS_INLINE void convolve_threes(const Strip *shared, bool is_wide) {
+  const Strip strip = *shared;
+  const int rows = TILE_PIXELS;
+  const size_t output_stride = strip.finish->output_stride;
+  const Finish *finish = strip.finish;
+  for (size_t next = 0; next < strip.pixels; next += TILE_PIXELS) {
+    size_t pixel = MIN(next, strip.pixels - TILE_PIXELS), tap = 0;
+    v128_t sums[TILE_PIXELS][2];
+    EACH_HALF {
+      v128_t offsets = wasm_v128_load(finish->offsets + strip.channel + half * 4);
+      EACH_ROW sums[row][half] = offsets;
+    }
+    do {
+      const char *inputs[TILE_PIXELS], *weights = strip.weights + tap * PANEL_ROW_BYTES;
+      EACH_ROW inputs[row] = row ? inputs[row - 1] + strip.pixel_step
+                                 : strip.staged + pixel * strip.pixel_step + strip.taps[tap];
+      EACH_ROW SETTLE(inputs[row]);
+      SETTLE(weights);
+      UNROLL for (int cell = 0; cell < 3; cell++) EACH_HALF {
+        v128_t weight = wasm_v128_load(weights + cell * PANEL_ROW_BYTES + half * VECTOR_BYTES);
+        EACH_ROW add_dot(&sums[row][half], is_wide, weight,
+                         inputs[row] + cell * COLUMN_BYTES + half * VECTOR_BYTES);
+      }
+    } while ((tap += 3) < strip.tap_count);
+    EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_convert_i32x4(sums[row][half]);
+    scale_and_shift(finish, rows, sums, strip.channel);
+    store_bytes(finish, rows, sums, strip.output + pixel * output_stride + strip.channel,
+                output_stride);
+  }
+}
+
+static void convolve_wide_threes(const Strip *strip) {
+  convolve_threes(strip, true);
+}
+
+static void convolve_bytes_threes(const Strip *strip) {
+  if (RELAXED_SIMD) convolve_threes(strip, false);
 }
 
 static void convolve_wide(const Strip *strip) {
@@ -187,13 +229,16 @@ static void run_span(const Depthwise *conv, const DepthwiseSpan *span, const Fin
       taps[strip.tap_count++] =
           (uint32_t)((layer * columns + cell * (size_t)conv->x.dilation) * COLUMN_BYTES);
   char *staged = (char *)(taps + round_up(strip.tap_count, CACHE_LINE_BYTES / sizeof *taps));
-  void (*const convolve_strip)(const Strip *) =
-      conv->scheme == DOT_WIDE ? convolve_wide : convolve_bytes;
+  static void (*const routines[2][2])(const Strip *) = {{convolve_bytes, convolve_bytes_threes},
+                                                        {convolve_wide, convolve_wide_threes}};
+  bool is_threes = conv->x.size == 3 && conv->x.dilation == 1 && pixels >= TILE_PIXELS &&
+                   type_is_8_bit_integer(finish->type);
   for (; strip.channel < conv->channels; strip.channel += PANEL_COLUMNS) {
     size_t within = strip.channel % BLOCK_CHANNELS;
     if (!within) stage_block(conv, span, strip.channel, zero_points, columns, staged);
     strip.staged = staged + within * 4;
-    convolve_strip(&strip);
+    routines[conv->scheme == DOT_WIDE]
+            [is_threes && strip.channel + PANEL_COLUMNS <= conv->channels](&strip);
     strip.weights += strip.tap_count * PANEL_ROW_BYTES;
   }
   epilogue_activate(&conv->epilogue, strip.output, conv->output_stride, pixels, conv->channels);

@@ -1,13 +1,15 @@
 #include "kernels/finish.h"
 
+#include "kernels/vector_math.h"
+
 enum { STORED_TILE_ROWS = 4 };
 
 void finish_set_bytes(Finish *finish, Type type, int32_t zero_point, int32_t low, int32_t high) {
   finish->type = type;
-  finish->magic = 0x1.8p23f;
-  finish->magic_low = finish->magic + (float)(low - zero_point);
-  finish->byte_span = (uint32_t)(high - low) * 0x01010101u;
-  finish->byte_low = (uint8_t)low * 0x01010101u;
+  finish->magic = wasm_f32x4_splat(ROUNDING_BIAS);
+  finish->magic_low = wasm_f32x4_splat(ROUNDING_BIAS + (float)(low - zero_point));
+  finish->byte_span = wasm_i8x16_splat((int8_t)(high - low));
+  finish->byte_low = wasm_i8x16_splat((int8_t)low);
 }
 
 ALWAYS_INLINE void finish_stored_tile(const Finish *finish, const char *stored, size_t stride,
@@ -24,7 +26,7 @@ ALWAYS_INLINE void finish_stored_tile(const Finish *finish, const char *stored, 
         EACH_ROW sums[row][half] = wasm_f32x4_add(sums[row][half], bias);
       }
     finish_floats(finish, at, rows, sums, column);
-    store_words(finish, at, rows, sums, column, 0, end);
+    store_tile(finish, at, rows, sums, 4, column, 0, end);
   }
 }
 
@@ -41,10 +43,10 @@ void finish_rows(const Finish *finish, const char *sums, size_t stride, size_t r
 }
 
 void finish_copy_partial(char *output, size_t stride, const v128_t *spilled, size_t rows,
-                         size_t begin, size_t end) {
-  const char *source = (const char *)spilled + begin;
-  size_t bytes = end - begin;
-  for (output += begin; rows > 0; rows--, output += stride, source += 2 * VECTOR_BYTES) {
+                         size_t size, size_t begin, size_t end) {
+  const char *source = (const char *)spilled + begin * size;
+  size_t bytes = (MIN(end, 8) - begin) * size;
+  for (output += begin * size; rows > 0; rows--, output += stride, source += 2 * VECTOR_BYTES) {
     store_up_to(output, wasm_v128_load(source), bytes);
     if (bytes > VECTOR_BYTES)
       store_partial(output + VECTOR_BYTES, wasm_v128_load(source + VECTOR_BYTES),

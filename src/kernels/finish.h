@@ -2,6 +2,7 @@
 // convolutions share it. A tile is a few rows of eight columns, as two vectors a row.
 #pragma once
 
+#include "base/sizes.h"
 #include "base/types.h"
 #include "kernels/simd.h"
 
@@ -15,6 +16,7 @@ typedef struct Finish {
   Type type; // Of the output: float32, or after integer sums also int32, int8 or uint8.
   const float *scales, *biases, *slopes; // Each may be NULL, but the first two not for integers.
   float low, high;
+  bool has_low, has_high;
   size_t output_stride, residual_stride; // Bytes from row to row.
   size_t residual_columns;               // Those past this many, rounded up to 4, add nothing.
 
@@ -23,8 +25,7 @@ typedef struct Finish {
   const int32_t *column_terms[2];
 
   // For an 8-bit output, from finish_set_bytes().
-  float magic, magic_low;
-  uint32_t byte_span, byte_low;
+  v128_t magic, magic_low, byte_span, byte_low;
 } Finish;
 
 // Makes the output 8-bit. The clamp is given in its stored units.
@@ -43,9 +44,10 @@ typedef struct TileRows {
 void finish_rows(const Finish *finish, const char *sums, size_t stride, size_t rows, TileRows at,
                  size_t first, size_t end);
 
-// Copies bytes `begin` to `end - 1` of each of a tile's rows from where a partial panel was stored.
+// Copies columns `begin` to `end - 1`, of at most eight, of a tile's rows from where a partial
+// panel was stored.
 void finish_copy_partial(char *output, size_t stride, const v128_t *spilled, size_t rows,
-                         size_t begin, size_t end);
+                         size_t size, size_t begin, size_t end);
 
 ALWAYS_INLINE void advance_rows(TileRows *at, const Finish *finish, size_t rows) {
   at->output += rows * finish->output_stride;
@@ -57,21 +59,11 @@ ALWAYS_INLINE void advance_rows(TileRows *at, const Finish *finish, size_t rows)
 #define EACH_ROW UNROLL for (int row = 0; row < rows; row++)
 #define EACH_HALF UNROLL for (int half = 0; half < 2; half++)
 
-// Only columns from `begin` to `end - 1` are stored.
-ALWAYS_INLINE void store_words(const Finish *finish, const TileRows *at, int rows, v128_t sums[][2],
-                               size_t column, size_t begin, size_t end) {
-  v128_t spilled[2 * 8];
-  bool is_whole = column >= begin && column + 8 <= end;
-  char *output = is_whole ? at->output + column * 4 : (char *)spilled;
-  size_t stride = is_whole ? finish->output_stride : 2 * VECTOR_BYTES;
+ALWAYS_INLINE void store_words(int rows, v128_t sums[][2], char *output, size_t stride) {
   EACH_ROW {
     EACH_HALF wasm_v128_store(output + half * VECTOR_BYTES, sums[row][half]);
     output += stride;
   }
-  if (!is_whole)
-    finish_copy_partial(at->output + column * 4, finish->output_stride, spilled, (size_t)rows,
-                        begin > column ? (begin - column) * 4 : 0,
-                        end - column < 8 ? (end - column) * 4 : 32);
 }
 
 ALWAYS_INLINE void scale_and_shift(const Finish *finish, int rows, v128_t sums[][2],
@@ -94,11 +86,11 @@ ALWAYS_INLINE void finish_floats(const Finish *finish, const TileRows *at, int r
       residual += stride;
     }
   }
-  if (finish->low > -__builtin_inff()) {
+  if (finish->has_low) {
     v128_t low = wasm_v128_load32_splat(&finish->low);
     EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_pmax(sums[row][half], low);
   }
-  if (finish->high < __builtin_inff()) {
+  if (finish->has_high) {
     v128_t high = wasm_v128_load32_splat(&finish->high);
     EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_pmin(sums[row][half], high);
   }
@@ -112,43 +104,62 @@ ALWAYS_INLINE void finish_floats(const Finish *finish, const TileRows *at, int r
 }
 
 // The scale and bias have brought the sums into the output's units, less its zero point.
-ALWAYS_INLINE void store_bytes(const Finish *finish, const TileRows *at, int rows, v128_t sums[][2],
-                               size_t column, size_t begin, size_t end) {
+ALWAYS_INLINE void store_bytes(const Finish *finish, int rows, v128_t sums[][2], char *output,
+                               size_t stride) {
   // Adding 1.5 * 2^23 rounds to even and leaves the integer in the low bits.
-  v128_t magic = wasm_v128_load32_splat(&finish->magic);
-  v128_t floor = wasm_v128_load32_splat(&finish->magic_low);
-  v128_t words[8];
+  v128_t magic = wasm_v128_load(&finish->magic), floor = wasm_v128_load(&finish->magic_low);
   EACH_ROW {
     EACH_HALF sums[row][half] =
         wasm_i32x4_sub(wasm_i32x4_max(wasm_f32x4_add(sums[row][half], magic), floor), floor);
-    words[row] = wasm_i16x8_narrow_i32x4(sums[row][0], sums[row][1]);
+    sums[row][0] = wasm_i16x8_narrow_i32x4(sums[row][0], sums[row][1]);
   }
-  v128_t span = wasm_v128_load32_splat(&finish->byte_span);
-  v128_t base = wasm_v128_load32_splat(&finish->byte_low);
-  v128_t spilled[2 * 8];
-  bool is_whole = column >= begin && column + 8 <= end;
-  char *output = is_whole ? at->output + column : (char *)spilled;
-  size_t stride = is_whole ? finish->output_stride : 2 * VECTOR_BYTES;
+  v128_t span = wasm_v128_load(&finish->byte_span), base = wasm_v128_load(&finish->byte_low);
   UNROLL for (int row = 0; row < rows; row += 2) {
-    v128_t bytes = wasm_u8x16_narrow_i16x8(words[row], words[row + 1 < rows ? row + 1 : row]);
+    v128_t bytes = wasm_u8x16_narrow_i16x8(sums[row][0], sums[row + 1 < rows ? row + 1 : row][0]);
     bytes = wasm_i8x16_add(wasm_u8x16_min(bytes, span), base);
     wasm_v128_store64_lane(output, bytes, 0);
     if (row + 1 < rows) wasm_v128_store64_lane(output + stride, bytes, 1);
     output += 2 * stride;
   }
-  if (!is_whole)
-    finish_copy_partial(at->output + column, finish->output_stride, spilled, (size_t)rows,
-                        begin > column ? begin - column : 0, end - column < 8 ? end - column : 8);
+}
+
+ALWAYS_INLINE void add_terms(const Finish *finish, const TileRows *at, int rows, v128_t sums[][2],
+                             size_t column) {
+  for (int term = 0; term < finish->term_count; term++) {
+    v128_t factors[2];
+    EACH_HALF factors[half] = wasm_v128_load(finish->column_terms[term] + column + half * 4);
+    EACH_ROW EACH_HALF {
+      v128_t product = wasm_i32x4_mul(wasm_v128_load32_splat(at->terms[term] + row), factors[half]);
+      sums[row][half] = wasm_i32x4_add(sums[row][half], product);
+      SETTLE(sums[row][half]);
+    }
+  }
+}
+
+// Stores a tile as 32-bit words, or as bytes. Only columns from `begin` to `end - 1` are written.
+ALWAYS_INLINE void store_tile(const Finish *finish, const TileRows *at, int rows, v128_t sums[][2],
+                              size_t size, size_t column, size_t begin, size_t end) {
+  v128_t spilled[2 * 8];
+  char *target = at->output + column * size, *output = target;
+  size_t stride = finish->output_stride;
+  if (__builtin_expect(column < begin || column + 8 > end, 0)) {
+    output = (char *)spilled;
+    stride = 2 * VECTOR_BYTES;
+    SETTLE(output);
+  }
+  if (size == 1)
+    store_bytes(finish, rows, sums, output, stride);
+  else
+    store_words(rows, sums, output, stride);
+  if (output != target)
+    finish_copy_partial(target, finish->output_stride, spilled, (size_t)rows, size,
+                        begin - MIN(begin, column), end - column);
 }
 
 // The sums already hold the offsets.
 ALWAYS_INLINE void finish_integers(const Finish *finish, const TileRows *at, int rows,
                                    v128_t sums[][2], size_t column, size_t begin, size_t end) {
-  for (int term = 0; term < finish->term_count; term++) EACH_HALF {
-      v128_t factor = wasm_v128_load(finish->column_terms[term] + column + half * 4);
-      EACH_ROW sums[row][half] = wasm_i32x4_add(
-          sums[row][half], wasm_i32x4_mul(wasm_v128_load32_splat(at->terms[term] + row), factor));
-    }
+  add_terms(finish, at, rows, sums, column);
   if (finish->type != LW_INT32) {
     EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_convert_i32x4(sums[row][half]);
     if (at->scales) EACH_ROW {
@@ -157,10 +168,10 @@ ALWAYS_INLINE void finish_integers(const Finish *finish, const TileRows *at, int
       }
     scale_and_shift(finish, rows, sums, column);
     if (finish->type != LW_FLOAT32) {
-      store_bytes(finish, at, rows, sums, column, begin, end);
+      store_tile(finish, at, rows, sums, 1, column, begin, end);
       return;
     }
     finish_floats(finish, at, rows, sums, column);
   }
-  store_words(finish, at, rows, sums, column, begin, end);
+  store_tile(finish, at, rows, sums, 4, column, begin, end);
 }

@@ -2,28 +2,31 @@
 
 typedef enum Operands { FLOATS, BYTES, WIDE_BYTES } Operands;
 
-// A single row needs this many panels at once to keep the multipliers busy.
-enum { ROW_PANELS = 4 };
+// A single row deals its steps out to this many sums, to keep the multipliers busy.
+enum { ROW_CHAINS = 4 };
 
-// One row of `panels` panels times one step of `rows` inputs. One of the two counts is 1.
-ALWAYS_INLINE void multiply_step(Operands operands, int rows, int panels, v128_t sums[][2],
-                                 const char *const *inputs, const char *const *weights) {
+ALWAYS_INLINE size_t step_bytes(Operands operands) {
+  return operands == WIDE_BYTES ? 8 : 4;
+}
+
+// One row of a panel times one step of `rows` inputs.
+ALWAYS_INLINE void multiply_step(Operands operands, int rows, v128_t sums[][2],
+                                 const char *const *inputs, const char *weights) {
   UNROLL for (int part = 0; part < (operands == WIDE_BYTES ? 2 : 1); part++) {
-    UNROLL for (int panel = 0; panel < panels; panel++) {
-      v128_t weight[2];
+    v128_t weight[2];
+    EACH_HALF {
+      weight[half] = wasm_v128_load(weights + half * VECTOR_BYTES);
+      if (operands == WIDE_BYTES)
+        weight[half] = wasm_i16x8_shr(part ? weight[half] : wasm_i16x8_shl(weight[half], 8), 8);
+    }
+    EACH_ROW {
+      v128_t input = wasm_v128_load32_splat(inputs[row] + part * 4);
       EACH_HALF {
-        weight[half] = wasm_v128_load(weights[panel] + half * VECTOR_BYTES);
-        if (operands == WIDE_BYTES)
-          weight[half] = wasm_i16x8_shr(part ? weight[half] : wasm_i16x8_shl(weight[half], 8), 8);
-      }
-      EACH_ROW {
-        v128_t input = wasm_v128_load32_splat(inputs[row] + part * 4);
-        EACH_HALF {
-          v128_t *sum = &sums[row + panel][half];
-          *sum = operands == FLOATS  ? multiply_add(input, weight[half], *sum)
-                 : operands == BYTES ? dot_bytes_add(weight[half], input, *sum)
-                                     : dot_words_add(weight[half], input, *sum);
-        }
+        v128_t *sum = &sums[row][half];
+        *sum = operands == FLOATS  ? multiply_add(input, weight[half], *sum)
+               : operands == BYTES ? dot_bytes_add(weight[half], input, *sum)
+                                   : dot_words_add(weight[half], input, *sum);
+        SETTLE(*sum);
       }
     }
   }
@@ -43,20 +46,28 @@ ALWAYS_INLINE void start_sums(const Finish *finish, Operands operands, int rows,
   }
 }
 
-ALWAYS_INLINE void accumulate(const Gemm *gemm, Operands operands, int rows, int panels,
-                              v128_t sums[][2], const char *const *starts, const char **weights) {
-  const size_t step_bytes = operands == WIDE_BYTES ? 8 : 4;
+// Moves `weights` on to the next panel.
+ALWAYS_INLINE void accumulate(const Gemm *gemm, Operands operands, int rows, v128_t sums[][2],
+                              const char *const *starts, const char **weights) {
   const size_t run_bytes = gemm->run_length * (operands == FLOATS ? PANEL_ROW_BYTES : 8);
   const uint32_t *offset = gemm->run_offsets, *offsets_end = offset + gemm->run_count;
   do {
-    const char *inputs[TILE_ROWS];
+    const char *inputs[TILE_ROWS], *run_end = *weights + run_bytes;
     EACH_ROW inputs[row] = starts[row] + (operands == FLOATS ? *offset : 0);
-    const char *run_end = weights[0] + run_bytes;
+    if (rows == 1) {
+      const char *whole_end = run_end - run_bytes % (ROW_CHAINS * PANEL_ROW_BYTES);
+      for (; *weights != whole_end; *weights += ROW_CHAINS * PANEL_ROW_BYTES) {
+        UNROLL for (size_t i = 0; i < ROW_CHAINS; i++) multiply_step(
+            operands, 1, sums + i, (const char *[]){inputs[0] + i * step_bytes(operands)},
+            *weights + i * PANEL_ROW_BYTES);
+        inputs[0] += ROW_CHAINS * step_bytes(operands);
+      }
+      if (*weights == run_end) continue;
+    }
     do {
-      multiply_step(operands, rows, panels, sums, inputs, weights);
-      EACH_ROW inputs[row] += step_bytes;
-      UNROLL for (int panel = 0; panel < panels; panel++) weights[panel] += PANEL_ROW_BYTES;
-    } while (weights[0] != run_end);
+      multiply_step(operands, rows, sums, inputs, *weights);
+      EACH_ROW inputs[row] += step_bytes(operands);
+    } while ((*weights += PANEL_ROW_BYTES) != run_end);
   } while (operands == FLOATS && ++offset != offsets_end);
 }
 
@@ -69,7 +80,7 @@ ALWAYS_INLINE void finish_tile(const Gemm *gemm, Operands operands, const TileRo
   }
   if (finish->scales) scale_and_shift(finish, rows, sums, column);
   finish_floats(finish, at, rows, sums, column);
-  store_words(finish, at, rows, sums, column, gemm->begin, gemm->end);
+  store_tile(finish, at, rows, sums, 4, column, gemm->begin, gemm->end);
 }
 
 ALWAYS_INLINE void multiply_tile(const Gemm *gemm, Operands operands, int rows,
@@ -78,29 +89,13 @@ ALWAYS_INLINE void multiply_tile(const Gemm *gemm, Operands operands, int rows,
   for (size_t column = 0; column < gemm->end; column += PANEL_COLUMNS) {
     v128_t sums[TILE_ROWS][2];
     start_sums(&gemm->finish, operands, rows, sums, column);
-    accumulate(gemm, operands, rows, 1, sums, inputs, &panel);
+    UNROLL for (int i = 1; i < ROW_CHAINS && rows == 1; i++) EACH_HALF sums[i][half] =
+        wasm_i32x4_splat(0);
+    accumulate(gemm, operands, rows, sums, inputs, &panel);
+    UNROLL for (int i = 1; i < ROW_CHAINS && rows == 1; i++) EACH_HALF sums[0][half] =
+        operands == FLOATS ? wasm_f32x4_add(sums[0][half], sums[i][half])
+                           : wasm_i32x4_add(sums[0][half], sums[i][half]);
     finish_tile(gemm, operands, at, rows, sums, column);
-  }
-}
-
-ALWAYS_INLINE void multiply_row(const Gemm *gemm, Operands operands, const char *const *input,
-                                const TileRows *at) {
-  size_t last = panel_count(gemm->end) - 1;
-  for (size_t first = 0; first <= last; first += ROW_PANELS) {
-    v128_t sums[ROW_PANELS][2];
-    const char *weights[ROW_PANELS];
-    UNROLL for (size_t i = 0; i < ROW_PANELS; i++) {
-      size_t panel = MIN(first + i, last);
-      weights[i] = gemm->panels + panel * gemm->panel_bytes;
-      start_sums(&gemm->finish, operands, 1, sums + i, panel * PANEL_COLUMNS);
-    }
-    accumulate(gemm, operands, 1, ROW_PANELS, sums, input, weights);
-    v128_t results[ROW_PANELS][2];
-    UNROLL for (size_t i = 0; i < ROW_PANELS; i++) EACH_HALF results[i][half] = sums[i][half];
-    for (size_t i = 0; i < ROW_PANELS && first + i <= last; i++) {
-      v128_t result[1][2] = {{results[i][0], results[i][1]}};
-      finish_tile(gemm, operands, at, 1, result, (first + i) * PANEL_COLUMNS);
-    }
   }
 }
 
@@ -109,10 +104,7 @@ typedef void TileFunction(const Gemm *gemm, const char *const *inputs, const Til
 
 #define DEFINE_TILE(name, operands, rows)                                                          \
   static void name(const Gemm *gemm, const char *const *inputs, const TileRows *at) {              \
-    if ((rows) == 1)                                                                               \
-      multiply_row(gemm, operands, inputs, at);                                                    \
-    else                                                                                           \
-      multiply_tile(gemm, operands, rows, inputs, at);                                             \
+    multiply_tile(gemm, operands, rows, inputs, at);                                               \
   }
 
 // A kind's tiles, by their rows; the largest is the fastest.

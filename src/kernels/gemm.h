@@ -9,8 +9,17 @@
 // x86.
 enum { TILE_ROWS = 6 };
 
-// Rows of input times consecutive panels. Each sum is taken in the order of the panel's rows,
-// however the rows and columns are divided among calls.
+// For cutting rows into items. The last tile takes the remainder too, so none is left thin.
+static inline size_t tile_count(size_t rows) {
+  return MAX(rows / TILE_ROWS, 1);
+}
+
+static inline size_t tile_start(size_t tile, size_t rows) {
+  return tile < tile_count(rows) ? tile * TILE_ROWS : rows;
+}
+
+// Rows of input times consecutive panels. A float sum does not depend on how the rows and columns
+// are divided among calls, so long as each call has at least three rows.
 typedef struct Gemm {
   const char *panels;
   size_t panel_bytes;

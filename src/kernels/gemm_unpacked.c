@@ -1,5 +1,6 @@
 // One row times a matrix as it lies in memory. With so few rows, packing would cost more than the
 // product: this is attention's work for each token that a decoder generates.
+#include "kernels/bytes.h"
 #include "kernels/gemm.h"
 
 // The matrix's columns are contiguous: four dot products at a time.
@@ -31,7 +32,7 @@ static void multiply_columns(const float *row, const float *matrix, size_t depth
 ALWAYS_INLINE void add_weighted_rows(const float *row, const float *matrix, size_t depth,
                                      size_t stride, int vectors, float *sums) {
   v128_t partial[8];
-  UNROLL for (int i = 0; i < vectors; i++) partial[i] = wasm_f32x4_splat(0);
+  UNROLL for (int i = 0; i < vectors; i++) partial[i] = wasm_v128_load(sums + i * FLOAT_LANES);
   for (const float *end = row + depth; row != end; row++, matrix += stride) {
     v128_t weight = wasm_v128_load32_splat(row);
     UNROLL for (int i = 0; i < vectors; i++) partial[i] =
@@ -46,9 +47,14 @@ void gemm_unpacked(const float *row, const float *matrix, size_t depth, size_t c
     multiply_columns(row, matrix, depth, columns, stride.column, sums);
     return;
   }
-  size_t column = 0;
-  for (; column + 32 <= columns; column += 32)
-    add_weighted_rows(row, matrix + column, depth, stride.row, 8, sums + column);
-  for (; column < columns; column += 8)
-    add_weighted_rows(row, matrix + column, depth, stride.row, 2, sums + column);
+  fill_run((char *)sums, wasm_f32x4_splat(0), panel_count(columns) * PANEL_ROW_BYTES);
+  // A few rows at a time, so that memory is read nearly in order.
+  for (size_t count; depth > 0; depth -= count, row += count, matrix += count * stride.row) {
+    size_t column = 0;
+    count = MIN(depth, 8);
+    for (; column + 32 <= columns; column += 32)
+      add_weighted_rows(row, matrix + column, count, stride.row, 8, sums + column);
+    for (; column < columns; column += 8)
+      add_weighted_rows(row, matrix + column, count, stride.row, 2, sums + column);
+  }
 }

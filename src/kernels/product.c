@@ -7,6 +7,7 @@ enum {
   BLOCK_WEIGHT_BYTES = 192 << 10,
   // With few rows the weights are read once, and blocks need only be worth a call.
   THIN_BLOCK_WEIGHT_BYTES = 32 << 10,
+
   MOST_BLOCK_COLUMNS = 1024,
   // Rows go through the tiles in chunks whose inputs and outputs stay in the first-level cache.
   CHUNK_BYTES = 16 << 10,
@@ -45,17 +46,17 @@ ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t c
   size_t most_panels =
       (size_t)MIN(MAX(target / panel_bytes, 1), MOST_BLOCK_COLUMNS / PANEL_COLUMNS);
   size_t panels = divide_up(panel_count(columns), divide_up(panel_count(columns), most_panels));
-  if (rows <= TILE_ROWS) panels = MIN(round_up(panels, 4), panel_count(columns));
 
   ProductGrid grid = {.rows = rows, .columns = columns, .block_columns = panels * PANEL_COLUMNS};
   grid.column_blocks = divide_up(columns, grid.block_columns);
-  grid.row_tiles = divide_up(rows, TILE_ROWS);
+  grid.row_tiles = tile_count(rows);
   grid.items = batches * grid.column_blocks * grid.row_tiles;
   grid.item_cycles = (double)panels * ((double)panel_bytes / PANEL_ROW_BYTES + 6) *
                      (double)MAX(MIN(rows, TILE_ROWS), 2);
 
   // A block that starts inside a panel reaches into one more.
   grid.scratch_bytes = (panels + 1) * PANEL_COLUMNS * PRODUCT_SCRATCH_PER_COLUMN;
+
   size_t odd_columns = columns % PANEL_COLUMNS;
   product->has_narrow_end = !is_integer(product) && columns == product->weights.columns &&
                             odd_columns >= 1 && odd_columns <= FLOAT_LANES &&
@@ -76,7 +77,7 @@ Block product_next_block(const ProductGrid *grid, size_t *begin, size_t end) {
   *begin += tiles;
   return (Block){.batch = strip / grid->column_blocks,
                  .row_begin = tile * TILE_ROWS,
-                 .row_end = MIN((tile + tiles) * TILE_ROWS, grid->rows),
+                 .row_end = tile_start(tile + tiles, grid->rows),
                  .column_begin = column,
                  .column_end = MIN(column + grid->block_columns, grid->columns)};
 }
@@ -221,6 +222,7 @@ static void find_panels(const Product *product, Gemm *gemm, size_t first, float 
   if (!needs_expanding(product)) {
     gemm->panels = weights->data + first / PANEL_COLUMNS * weights->panel_bytes;
     gemm->panel_bytes = weights->panel_bytes;
+
     return;
   }
   if (weights->data)

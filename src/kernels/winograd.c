@@ -209,9 +209,7 @@ static void multiply(const Winograd *conv, const Workspace *space, size_t tiles,
                .run_offsets = &offset,
                .run_count = 1,
                .run_length = conv->inputs,
-               .finish = {.low = -__builtin_inff(),
-                          .high = __builtin_inff(),
-                          .output_stride = space->product_bytes}};
+               .finish = {.output_stride = space->product_bytes}};
   for (size_t point = 0; point < point_count(conv); point++) {
     gemm_floats(&gemm, inputs, tiles,
                 (TileRows){.output = space->products + point * space->product_pitch});

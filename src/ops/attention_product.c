@@ -76,7 +76,7 @@ static void run(const Work *work, size_t begin, size_t end) {
     size_t tile = begin % attention->tiles;
     tiles = MIN(attention->tiles - tile, end - begin);
     attend(work, begin / attention->tiles, tile * TILE_ROWS,
-           MIN((tile + tiles) * TILE_ROWS, attention->queries));
+           tile_start(tile + tiles, attention->queries));
   }
 }
 
@@ -108,7 +108,7 @@ static void prepare(Step *step, const Node *node) {
   attention->stacks[OUTPUT] = stack_of(node->outputs[0], &params->mix.output_order, 1);
   attention->queries = stack_rows(&attention->stacks[QUERY]);
   attention->keys = stack_columns(&attention->stacks[KEY]);
-  attention->tiles = divide_up(attention->queries, TILE_ROWS);
+  attention->tiles = tile_count(attention->queries);
   describe_products(attention, node);
 
   size_t key_size = attention->products[0].weights.depth;
