@@ -42,6 +42,9 @@ static void prepare_integers(Finish *finish, const Epilogue *epilogue, size_t fi
   v128_t output_scale = wasm_f32x4_splat(epilogue->output_scale);
   v128_t input_scale = wasm_f32x4_splat(sums->input_scale);
   v128_t minus_zero_point = wasm_i32x4_splat(-sums->input_zero_point);
+  v128_t largest_sum = wasm_f32x4_splat((float)weights->depth * 255 * 255 + 0x1p24f),
+         largest = zero_lanes();
+  size_t real_count = MIN(count, weights->columns - first);
   float *scales = scratch, *biases = scratch + count, *offsets = scratch + 2 * count;
   for (size_t i = 0; i < count; i += FLOAT_LANES) {
     v128_t scale =
@@ -53,6 +56,10 @@ static void prepare_integers(Finish *finish, const Epilogue *epilogue, size_t fi
       if (!sums->varies_by_row) offset = wasm_i32x4_add(offset, take_whole_biases(&bias, scale));
       scale = wasm_f32x4_div(scale, output_scale);
       bias = wasm_f32x4_div(bias, output_scale);
+      v128_t reach = multiply_add(wasm_f32x4_abs(scale), largest_sum, wasm_f32x4_abs(bias));
+      largest = wasm_f32x4_pmax(
+          largest,
+          wasm_v128_and(reach, first_lanes(MIN(real_count - MIN(i, real_count), FLOAT_LANES))));
     }
     wasm_v128_store(scales + i, scale);
     wasm_v128_store(biases + i, bias);
@@ -61,9 +68,19 @@ static void prepare_integers(Finish *finish, const Epilogue *epilogue, size_t fi
   finish->scales = scales;
   finish->biases = biases;
   finish->offsets = (const int32_t *)offsets;
-  if (is_quantized)
-    finish_set_bytes(finish, epilogue->output_type, epilogue->output_zero_point,
-                     stored_bound(epilogue, epilogue->low), stored_bound(epilogue, epilogue->high));
+  if (!is_quantized) return;
+
+  int32_t zero_point = epilogue->output_zero_point, low = stored_bound(epilogue, epilogue->low);
+  finish_set_bytes(finish, epilogue->output_type, zero_point, low,
+                   stored_bound(epilogue, epilogue->high));
+  bool is_bounded =
+      !sums->varies_by_row && wasm_i32x4_all_true(wasm_f32x4_lt(largest, LANES(0x1p22f)));
+  finish->rounding = !is_bounded                               ? ROUND_ANY
+                     : RELAXED_SIMD && !epilogue->ties_to_even ? ROUND_BY_TRUNCATING
+                                                               : ROUND_BOUNDED;
+  v128_t shift = wasm_f32x4_splat((float)(zero_point - low) + 0.5f);
+  for (size_t i = 0; i < count && finish->rounding == ROUND_BY_TRUNCATING; i += FLOAT_LANES)
+    wasm_v128_store(biases + i, wasm_f32x4_add(wasm_v128_load(biases + i), shift));
 }
 
 void columns_prepare(Finish *finish, const Epilogue *epilogue, size_t first, size_t count,

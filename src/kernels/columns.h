@@ -21,6 +21,7 @@ typedef struct Epilogue {
   Type output_type;
   float output_scale;
   int32_t output_zero_point;
+  bool ties_to_even; // Otherwise ties may go either way.
 } Epilogue;
 
 // The four arrays that columns_prepare() may fill, each of `columns` rounded up to a panel.

@@ -1,6 +1,7 @@
 // A dot instruction sums within a lane, so the rows under the window are first interleaved until
 // each lane holds a column of one channel: four bytes, or two 16-bit numbers. What is left is a
-// convolution along the row. The table is [8 channels][layer of rows][cell of the row][8 lanes].
+// convolution along the row. The table is [8 channels][pass][layer of rows][cell of the row][8
+// lanes].
 #include "kernels/depthwise.h"
 
 enum { BLOCK_CHANNELS = 16, COLUMN_BYTES = 4 * BLOCK_CHANNELS, TILE_PIXELS = 4, CHUNK_PIXELS = 64 };
@@ -11,6 +12,15 @@ static int32_t rows_per_layer(const Depthwise *conv) {
 
 static size_t layer_count(const Depthwise *conv) {
   return divide_up((size_t)conv->y.size, (size_t)rows_per_layer(conv));
+}
+
+// Less their zero point, weights need nine bits. With bytes, a second pass adds its share.
+static size_t pass_count(const Depthwise *conv) {
+  return conv->weights.zero_points && conv->scheme != DOT_WIDE ? 2 : 1;
+}
+
+static size_t taps_per_pass(const Depthwise *conv) {
+  return layer_count(conv) * (size_t)conv->x.size;
 }
 
 static uint64_t column_count(const Depthwise *conv, size_t outputs) {
@@ -27,13 +37,16 @@ static void fill_table(const Depthwise *conv, void *scratch) {
       size_t panel = channel / PANEL_COLUMNS, lane = channel % PANEL_COLUMNS, y = cell / width;
       int8_t weight = (int8_t)weights->data[panel * weights->panel_bytes +
                                             cell / 4 * PANEL_ROW_BYTES + lane * 4 + cell % 4];
-      size_t tap = (panel * layer_count(conv) + y / per_layer) * width + cell % width;
+      int zero_point = weights->zero_points ? weights->zero_points[channel] : 0;
+      size_t tap =
+          panel * pass_count(conv) * taps_per_pass(conv) + y / per_layer * width + cell % width;
       char *target = conv->table + tap * PANEL_ROW_BYTES + lane * 4;
-      if (conv->scheme != DOT_WIDE)
-        target[y % 4] = weight;
+      if (conv->scheme == DOT_WIDE)
+        ((int16_t *)target)[y % 2] = (int16_t)(weight - zero_point);
       else
-        ((int16_t *)target)[y % 2] =
-            (int16_t)(weight - (weights->zero_points ? weights->zero_points[channel] : 0));
+        target[y % 4] = weight;
+      if (pass_count(conv) == 2)
+        target[taps_per_pass(conv) * PANEL_ROW_BYTES + y % 4] = (char)-zero_point;
     }
 }
 
@@ -224,10 +237,11 @@ static void run_span(const Depthwise *conv, const DepthwiseSpan *span, const Fin
                  .pixels = pixels,
                  .output = span->output + (size_t)span->first * conv->output_stride,
                  .channels = conv->channels};
-  for (size_t layer = 0; layer < layer_count(conv); layer++)
-    for (size_t cell = 0; cell < (size_t)conv->x.size; cell++)
-      taps[strip.tap_count++] =
-          (uint32_t)((layer * columns + cell * (size_t)conv->x.dilation) * COLUMN_BYTES);
+  for (size_t pass = 0; pass < pass_count(conv); pass++)
+    for (size_t layer = 0; layer < layer_count(conv); layer++)
+      for (size_t cell = 0; cell < (size_t)conv->x.size; cell++)
+        taps[strip.tap_count++] =
+            (uint32_t)((layer * columns + cell * (size_t)conv->x.dilation) * COLUMN_BYTES);
   char *staged = (char *)(taps + round_up(strip.tap_count, CACHE_LINE_BYTES / sizeof *taps));
   static void (*const routines[2][2])(const Strip *) = {{convolve_bytes, convolve_bytes_threes},
                                                         {convolve_wide, convolve_wide_threes}};
@@ -270,9 +284,9 @@ static void run(const Depthwise *conv, size_t begin, size_t end, void *scratch) 
 }
 
 static DepthwiseNeeds plan(Depthwise *conv) {
-  // Less their zero point, weights need nine bits.
-  if (conv->weights.zero_points) conv->scheme = DOT_WIDE;
-  size_t width = (size_t)conv->x.output, taps = layer_count(conv) * (size_t)conv->x.size;
+  for (size_t i = 0; i < conv->channels && conv->weights.zero_points; i++)
+    if (conv->weights.zero_points[i] == INT8_MIN) conv->scheme = DOT_WIDE;
+  size_t width = (size_t)conv->x.output, taps = pass_count(conv) * taps_per_pass(conv);
   conv->chunk_width = round_up(divide_up(width, divide_up(width, CHUNK_PIXELS)), TILE_PIXELS);
   size_t panels = panel_count(conv->channels);
   return (DepthwiseNeeds){.table_bytes = (uint64_t)panels * taps * PANEL_ROW_BYTES,

@@ -6,6 +6,7 @@ enum { STORED_TILE_ROWS = 4 };
 
 void finish_set_bytes(Finish *finish, Type type, int32_t zero_point, int32_t low, int32_t high) {
   finish->type = type;
+  finish->spans_uint8 = low == 0 && high == UINT8_MAX;
   finish->magic = wasm_f32x4_splat(ROUNDING_BIAS);
   finish->magic_low = wasm_f32x4_splat(ROUNDING_BIAS + (float)(low - zero_point));
   finish->byte_span = wasm_i8x16_splat((int8_t)(high - low));

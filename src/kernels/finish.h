@@ -6,6 +6,14 @@
 #include "base/types.h"
 #include "kernels/simd.h"
 
+// How scaled sums become bytes. The later ways take fewer instructions.
+typedef enum Rounding {
+  ROUND_ANY,           // To even.
+  ROUND_BOUNDED,       // The same, for values below 2^22.
+  ROUND_BY_TRUNCATING, // Those too, with ties going up. The bias includes the half and the zero
+                       // point.
+} Rounding;
+
 // Column arrays start at the first column of the first panel, and may be read to a whole panel.
 //
 //   float tiles:    y = prelu(clamp(sum * scale + bias + residual))
@@ -25,6 +33,8 @@ typedef struct Finish {
   const int32_t *column_terms[2];
 
   // For an 8-bit output, from finish_set_bytes().
+  Rounding rounding;
+  bool spans_uint8;
   v128_t magic, magic_low, byte_span, byte_low;
 } Finish;
 
@@ -103,23 +113,40 @@ ALWAYS_INLINE void finish_floats(const Finish *finish, const TileRows *at, int r
     }
 }
 
-// The scale and bias have brought the sums into the output's units, less its zero point.
-ALWAYS_INLINE void store_bytes(const Finish *finish, int rows, v128_t sums[][2], char *output,
-                               size_t stride) {
+// Gives each sum's distance above the clamp's lower end, in the output's steps.
+ALWAYS_INLINE void round_sums(const Finish *finish, int rows, v128_t sums[][2]) {
+#if RELAXED_SIMD
+  if (finish->rounding == ROUND_BY_TRUNCATING) {
+    EACH_ROW EACH_HALF sums[row][half] = wasm_i32x4_relaxed_trunc_f32x4(sums[row][half]);
+    return;
+  }
+#endif
   // Adding 1.5 * 2^23 rounds to even and leaves the integer in the low bits.
   v128_t magic = wasm_v128_load(&finish->magic), floor = wasm_v128_load(&finish->magic_low);
-  EACH_ROW {
-    EACH_HALF sums[row][half] =
-        wasm_i32x4_sub(wasm_i32x4_max(wasm_f32x4_add(sums[row][half], magic), floor), floor);
-    sums[row][0] = wasm_i16x8_narrow_i32x4(sums[row][0], sums[row][1]);
+  EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_add(sums[row][half], magic);
+  if (finish->rounding == ROUND_ANY)
+    EACH_ROW EACH_HALF sums[row][half] = wasm_i32x4_max(sums[row][half], floor);
+  EACH_ROW EACH_HALF sums[row][half] = wasm_i32x4_sub(sums[row][half], floor);
+}
+
+ALWAYS_INLINE void store_bytes(const Finish *finish, int rows, v128_t sums[][2], char *output,
+                               size_t stride) {
+  const int pairs = (rows + 1) / 2;
+  v128_t bytes[4];
+  round_sums(finish, rows, sums);
+  UNROLL for (int i = 0; i < pairs; i++) {
+    const v128_t *first = sums[2 * i], *second = sums[MIN(2 * i + 1, rows - 1)];
+    bytes[i] = wasm_u8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(first[0], first[1]),
+                                       wasm_i16x8_narrow_i32x4(second[0], second[1]));
   }
-  v128_t span = wasm_v128_load(&finish->byte_span), base = wasm_v128_load(&finish->byte_low);
-  UNROLL for (int row = 0; row < rows; row += 2) {
-    v128_t bytes = wasm_u8x16_narrow_i16x8(sums[row][0], sums[row + 1 < rows ? row + 1 : row][0]);
-    bytes = wasm_i8x16_add(wasm_u8x16_min(bytes, span), base);
-    wasm_v128_store64_lane(output, bytes, 0);
-    if (row + 1 < rows) wasm_v128_store64_lane(output + stride, bytes, 1);
-    output += 2 * stride;
+  if (!finish->spans_uint8) {
+    v128_t span = wasm_v128_load(&finish->byte_span), base = wasm_v128_load(&finish->byte_low);
+    UNROLL for (int i = 0; i < pairs; i++) bytes[i] =
+        wasm_i8x16_add(wasm_u8x16_min(bytes[i], span), base);
+  }
+  UNROLL for (int i = 0; i < pairs; i++, output += 2 * stride) {
+    wasm_v128_store64_lane(output, bytes[i], 0);
+    if (2 * i + 1 < rows) wasm_v128_store64_lane(output + stride, bytes[i], 1);
   }
 }
 

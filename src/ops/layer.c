@@ -111,6 +111,7 @@ Epilogue layer_epilogue(const Node *node) {
       .output_type = params->output_type,
       .output_scale = params->output_scale,
       .output_zero_point = params->output_zero_point,
+      .ties_to_even = params->ties_to_even,
   };
 }
 

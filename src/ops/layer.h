@@ -39,6 +39,7 @@ typedef struct LayerParams {
   Type output_type;
   float output_scale;
   int32_t output_zero_point;
+  bool ties_to_even;
 
   Shape shape; // Of the output, from infer. A fused reshape may regroup its rows.
 } LayerParams;

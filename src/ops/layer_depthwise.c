@@ -44,7 +44,8 @@ void prepare_depthwise(Step *step, const Node *node, Weights *weights) {
                       .input_stride = x->row_stride * type_size(x->type),
                       .output_stride = output->row_stride * type_size(output->type),
                       .weights = weights->panels,
-                      .scheme = dot_scheme()};
+                      // Only the wide scheme serves every zero point, and these are not known yet.
+                      .scheme = weights->arena ? dot_scheme() : DOT_WIDE};
   DepthwiseNeeds needs = kernel_for(conv)->plan(conv);
   size_t scratch_bytes = checked_size(needs.scratch_bytes);
   step_request_thread_scratch(step, scratch_bytes, 1);

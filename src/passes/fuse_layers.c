@@ -236,6 +236,7 @@ static bool fuse_quantize(Fusion *fusion, const Node *node) {
       !zero_point->is_constant || !type_is_8_bit_integer(zero_point->type))
     return false;
   params->output_zero_point = (int32_t)constant_int_at(zero_point, 0);
+  params->ties_to_even = !((const QuantizeParams *)node->params)->ties_away;
   return true;
 }
 

@@ -106,7 +106,8 @@ static void choose_epilogue(Case *test) {
     params->output_type = (Type)PICK(LW_INT32, LW_FLOAT32, LW_INT8, LW_UINT8);
     if (params->output_type == LW_INT32) return;
     inputs[LAYER_X_SCALE] = random_constant(test, LW_FLOAT32, samples, 0.001f, 0.01f);
-    params->output_scale = random_float(0.002f, 0.1f);
+    params->output_scale = one_in(8) ? 1e-9f : random_float(0.002f, 0.1f);
+    params->ties_to_even = one_in(2);
     params->output_zero_point = random_int(0, 255) - (params->output_type == LW_INT8 ? 128 : 0);
   }
   inputs[LAYER_SCALE] = maybe_per_column(test, -2, 2);
