@@ -9,7 +9,7 @@ interface HelperExports {
 }
 
 /** The next run often follows at once, and watching for it is quicker than being woken. */
-const LINGER_MS = 0.2;
+const LINGER_MS = 2;
 
 const parent = parentChannel();
 const instances = new Map<number, HelperExports>();

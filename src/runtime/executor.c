@@ -2,7 +2,7 @@
 #include "runtime/model.h"
 
 // Waking other threads costs the driver tens of microseconds, which a plan must be able to repay.
-enum { LEAST_CYCLES_WORTH_WAKING = 600000 };
+enum { LEAST_CYCLES_WORTH_WAKING = 300000 };
 
 enum { LEAST_CHUNK_CYCLES = 8000, SEGMENT_CYCLES = 500, TRACING_CYCLES_PER_TENSOR = 1000 };
 
