@@ -76,6 +76,9 @@ types: dist/types/index.d.ts
 dist/%.js: js/%.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
 	$(BUNDLE) $< --outfile=$@
 
+# No frame of the worker reaches a caller's stack trace, so it can be as small as possible.
+dist/worker.js: BUNDLE += --minify
+
 # The command imports the library by name, as any program does.
 dist/cli.js: js/cli/main.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
 	$(BUNDLE) $< --platform=node --packages=external --outfile=$@

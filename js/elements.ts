@@ -165,6 +165,16 @@ function toIntegers(values: Elements, type: TensorType, subject: string): Tensor
   return result;
 }
 
+/** Kernels count on a bool being 0 or 1. Masks can be large, so this reads four at a time. */
+function areBools(bytes: Uint8Array): boolean {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let bits = 0;
+  let i = 0;
+  for (; i + 4 <= bytes.length; i += 4) bits |= view.getInt32(i, true);
+  for (; i < bytes.length; i++) bits |= bytes[i];
+  return !(bits & 0xfefefefe);
+}
+
 /**
  * `data` as an array of `type`: the same array if it is one already. `dataType` is what the caller
  * says it holds, and `subject` names the receiver in errors.
@@ -177,8 +187,8 @@ export function convertElements(
 ): TensorData {
   const sameMeaning =
     dataType === undefined || dataType === type || !(isHalf(dataType) || isHalf(type));
-  // Kernels count on a bool being 0 or 1, so those are always checked.
-  if (sameMeaning && type !== 'bool' && isArrayOf(type, data)) return data;
+  if (sameMeaning && isArrayOf(type, data) && (type !== 'bool' || areBools(data as Uint8Array)))
+    return data;
   const values = valuesOf(data, dataType);
   return isFloat(type) ? toFloats(values, type, subject) : toIntegers(values, type, subject);
 }

@@ -1,5 +1,7 @@
 #include "kernels/finish.h"
 
+#include <string.h>
+
 #include "kernels/vector_math.h"
 
 enum { STORED_TILE_ROWS = 4 };
@@ -47,10 +49,12 @@ void finish_copy_partial(char *output, size_t stride, const v128_t *spilled, siz
                          size_t size, size_t begin, size_t end) {
   const char *source = (const char *)spilled + begin * size;
   size_t bytes = (MIN(end, 8) - begin) * size;
-  for (output += begin * size; rows > 0; rows--, output += stride, source += 2 * VECTOR_BYTES) {
-    store_up_to(output, wasm_v128_load(source), bytes);
-    if (bytes > VECTOR_BYTES)
-      store_partial(output + VECTOR_BYTES, wasm_v128_load(source + VECTOR_BYTES),
-                    bytes - VECTOR_BYTES);
+  output += begin * size;
+  UNROLL for (size_t piece = VECTOR_BYTES; piece > 0; piece /= 2) {
+    if (!(bytes & piece)) continue;
+    for (size_t row = 0; row < rows; row++)
+      memcpy(output + row * stride, source + row * 2 * VECTOR_BYTES, piece);
+    output += piece;
+    source += piece;
   }
 }

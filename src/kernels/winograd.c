@@ -103,29 +103,36 @@ bool winograd_plan(Winograd *conv) {
   return true;
 }
 
-void winograd_transform_weights(const Winograd *conv, const Panels *floats, float *output) {
-  size_t cells = (size_t)(conv->y.size * conv->x.size), cell_floats = conv->inputs * PANEL_COLUMNS;
-  for (int point = 0; point < (int)point_count(conv); point++) {
-    float factors[MOST_POINTS * MOST_POINTS];
-    size_t offsets[MOST_POINTS * MOST_POINTS], count = 0;
-    for (int cell = 0; cell < (int)cells; cell++) {
-      int points = conv->x.transform->points;
-      factors[count] =
-          (float)(winograd_filter_factor(conv->y.transform, point / points, cell / conv->x.size) *
-                  winograd_filter_factor(conv->x.transform, point % points, cell % conv->x.size));
-      offsets[count] = (size_t)cell * cell_floats;
-      count += factors[count] != 0;
+// One point of one panel: a weighted sum of the filter's cells.
+static void transform_panel(const Winograd *conv, const float *filter, const float *y_factors,
+                            const float *x_factors, float *output) {
+  size_t cell_floats = conv->inputs * PANEL_COLUMNS;
+  fill_run((char *)output, wasm_f32x4_splat(0), cell_floats * sizeof(float));
+  for (int y = 0; y < conv->y.size; y++)
+    for (int x = 0; x < conv->x.size; x++, filter += cell_floats) {
+      float factor = y_factors[y] * x_factors[x];
+      for (size_t at = 0; at < cell_floats && factor != 0; at += PANEL_COLUMNS)
+        EACH_HALF wasm_v128_store(output + at + half * 4,
+                                  multiply_add(wasm_v128_load(filter + at + half * 4),
+                                               wasm_f32x4_splat(factor),
+                                               wasm_v128_load(output + at + half * 4)));
     }
-    for (size_t panel = 0; panel < panel_count(conv->outputs); panel++) {
-      const float *filter = (const float *)floats->data + panel * cells * cell_floats;
-      for (size_t at = 0; at < cell_floats; at += PANEL_COLUMNS, output += PANEL_COLUMNS) {
-        v128_t sums[2] = {wasm_f32x4_splat(0), wasm_f32x4_splat(0)};
-        for (size_t i = 0; i < count; i++)
-          EACH_HALF sums[half] = multiply_add(wasm_v128_load(filter + offsets[i] + at + half * 4),
-                                              wasm_v128_load32_splat(&factors[i]), sums[half]);
-        EACH_HALF wasm_v128_store(output + half * 4, sums[half]);
-      }
-    }
+}
+
+void winograd_transform_weights(const Winograd *conv, const Panels *weights, float *scratch,
+                                float *output) {
+  const WinogradAxis *axes[] = {&conv->y, &conv->x};
+  float factors[2][MOST_POINTS][MOST_POINTS];
+  for (int i = 0; i < 2; i++)
+    for (int point = 0; point < axes[i]->transform->points; point++)
+      for (int cell = 0; cell < axes[i]->size; cell++)
+        factors[i][point][cell] = (float)winograd_filter_factor(axes[i]->transform, point, cell);
+  size_t panels = panel_count(conv->outputs), across = (size_t)conv->x.transform->points;
+  for (size_t panel = 0; panel < panels; panel++) {
+    panels_expand(weights, panel, 1, scratch);
+    for (size_t point = 0; point < point_count(conv); point++)
+      transform_panel(conv, scratch, factors[0][point / across], factors[1][point % across],
+                      output + (point * panels + panel) * conv->inputs * PANEL_COLUMNS);
   }
 }
 

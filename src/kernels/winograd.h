@@ -33,6 +33,8 @@ typedef struct Winograd {
 // Picks the transforms, and returns false if direct convolution would be as quick.
 bool winograd_plan(Winograd *conv);
 
-void winograd_transform_weights(const Winograd *conv, const Panels *floats, float *output);
+// `scratch` has room for one float32 panel.
+void winograd_transform_weights(const Winograd *conv, const Panels *weights, float *scratch,
+                                float *output);
 
 void winograd_run(const Winograd *conv, size_t begin, size_t end, void *scratch);

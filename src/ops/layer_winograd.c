@@ -22,7 +22,7 @@ static WinogradAxis axis_of(const WindowGeometry *geometry, int index) {
 bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
   const LayerParams *params = node->params;
   const Tensor *x = node->inputs[LAYER_X], *residual = optional_input(node, LAYER_RESIDUAL);
-  if (params->takes_integers || !weights->arena || params->window_rank < 1 ||
+  if (params->takes_integers || !weights_may_widen(weights) || params->window_rank < 1 ||
       params->window_rank > 2 || layer_group_inputs(params) != shape_last(&x->shape) ||
       layer_group_inputs(params) == params->depth)
     return false;
@@ -38,16 +38,18 @@ bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
                    .residual_columns = residual ? (size_t)shape_last(&residual->shape) : 0};
   if (geometry.axes[1].stride != 1 || geometry.axes[2].stride != 1 || !winograd_plan(&plan))
     return false;
-  Panels floats = weights_for_floats(weights);
-  if (floats.type != LW_FLOAT32) return false;
+  const Panels *panels = &weights->panels;
 
   Winograd *conv = step->state = arena_copy(step->arena, &plan, sizeof plan);
   int kind = DERIVED_TRANSFORMED + conv->y.transform->points * 16 + conv->x.transform->points;
   void *transformed;
   // Layers with other windows may read the same matrix.
   kind += 256 * conv->x.size + 4096 * conv->y.size;
+  size_t panel_bytes = panels->depth * PANEL_ROW_BYTES;
+  float *panel = arena_allocate(step->arena, panel_bytes, 1);
   if (weights_derive(weights, kind, (size_t)conv->weight_bytes, &transformed))
-    winograd_transform_weights(conv, &floats, transformed);
+    winograd_transform_weights(conv, panels, panel, transformed);
+  arena_release(step->arena, panel, panel_bytes);
   conv->weights = transformed;
   if (conv->y.size > 1 || conv->y.output > conv->y.input)
     conv->zeros = arena_allocate(step->arena, (size_t)conv->x.input, conv->input_stride);

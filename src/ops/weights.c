@@ -4,7 +4,10 @@
 
 #include "graph/constant.h"
 
-enum { READ_BYTES = 16 << 10, MOST_WIDENED_ELEMENTS = 1 << 17, PACKING_CYCLES_PER_ELEMENT = 3 };
+enum { READ_BYTES = 16 << 10, PACKING_CYCLES_PER_ELEMENT = 3 };
+
+// Narrow weights get a wider form, for speed, only while the model stays under this size.
+enum { MOST_WIDENED_MODEL_BYTES = 20 << 20 };
 
 typedef struct DerivedWeights {
   int kind;
@@ -194,11 +197,17 @@ bool weights_derive(Weights *weights, int kind, size_t bytes, void **data) {
   return true;
 }
 
+bool weights_may_widen(const Weights *weights) {
+  const Panels *panels = &weights->panels;
+  if (!weights->arena) return false;
+  uint64_t bytes = (uint64_t)panels->columns * panels->depth * sizeof(float);
+  return panels->type == LW_FLOAT32 || weights->derived ||
+         weights->arena->bytes + bytes <= MOST_WIDENED_MODEL_BYTES;
+}
+
 Panels weights_for_floats(Weights *weights) {
   const Panels *narrow = &weights->panels;
-  if (narrow->type == LW_FLOAT32 || !weights->arena ||
-      (uint64_t)narrow->columns * narrow->depth > MOST_WIDENED_ELEMENTS)
-    return *narrow;
+  if (narrow->type == LW_FLOAT32 || !weights_may_widen(weights)) return *narrow;
   Panels wide = {LW_FLOAT32, narrow->columns, narrow->depth, narrow->depth * PANEL_ROW_BYTES};
   size_t count = panel_count(wide.columns);
   void *data;

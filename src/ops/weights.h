@@ -68,5 +68,8 @@ bool weights_derive(Weights *weights, int kind, size_t bytes, void **data);
 
 enum { DERIVED_FLOATS, DERIVED_SPARSE, DERIVED_TRANSFORMED };
 
-// The panels to multiply float32 inputs by: small narrow weights are widened once.
+// Whether float32 forms may be derived. A large model's narrow weights stay narrow.
+bool weights_may_widen(const Weights *weights);
+
+// The panels to multiply float32 inputs by.
 Panels weights_for_floats(Weights *weights);

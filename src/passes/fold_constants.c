@@ -13,7 +13,7 @@ enum { MOST_GROWTH = 8, FREE_GROWTH_BYTES = 1 << 16 };
 enum { TOTAL_GROWTH_BYTES = 64 << 20 };
 
 // A smaller constant is widened or transposed at once.
-enum { LEAST_DEFERRED_ELEMENTS = 1 << 17 };
+enum { LEAST_DEFERRED_ELEMENTS = 1 << 15 };
 
 typedef struct Folding {
   Graph concrete;
