@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/convert.h"
+#include "kernels/panels_half.h"
 #include "kernels/vector_math.h"
 
 // Where the byte that holds an element is. `bits` is the element's width.
@@ -105,6 +106,10 @@ ALWAYS_INLINE void expand_integers(const Panels *panels, unsigned bits, size_t c
 
 void panels_expand(const Panels *panels, size_t first, size_t count, float *output) {
   size_t panel_floats = panels->depth * PANEL_COLUMNS;
+  if (type_is_half(panels->type) && panels_serve_rows(panels)) {
+    half_panels_expand(panels, first, count, output);
+    return;
+  }
   if (type_is_float(panels->type)) {
     convert_elements(count * panel_floats, LW_FLOAT32, output, panels->type,
                      panels->data + first * panels->panel_bytes);
@@ -160,7 +165,9 @@ ALWAYS_INLINE void multiply_panel(const Panels *panels, unsigned bits, size_t pa
 void panels_multiply_row(const Panels *panels, size_t first, size_t count, const float *row,
                          float *output) {
   for (size_t panel = first; panel < first + count; panel++, output += PANEL_COLUMNS) {
-    if (panels->type == LW_INT8)
+    if (type_is_half(panels->type))
+      half_panel_multiply(panels, panel, row, output);
+    else if (panels->type == LW_INT8)
       multiply_panel(panels, 8, panel, row, output);
     else
       multiply_panel(panels, 4, panel, row, output);
@@ -174,6 +181,7 @@ static void read_half_column(const Panels *panels, size_t column, float *output)
     size_t count = MIN(BATCH, panels->depth - row);
     for (size_t i = 0; i < count; i++) memcpy(&halves[i], locate(panels, 16, column, row + i), 2);
     convert_elements(count, LW_FLOAT32, output + row, panels->type, halves);
+    for (size_t i = 0; i < count && panels->is_raised; i++) output[row + i] *= 1 / HALF_RAISE;
   }
 }
 

@@ -17,6 +17,9 @@ typedef struct Panels {
   size_t panel_bytes;
   char *data;
 
+  // float16: stored 1024 times too large, so that none is denormal and a few shifts widen them.
+  bool is_raised;
+
   // Integer formats: real = scale * (stored - zero_point), each indexed [panel][block][8].
   size_t block_depth, block_count;
   float *scales;
@@ -45,10 +48,19 @@ void panels_store_line(const Panels *panels, const void *source, bool is_unsigne
 
 void panels_compute_sums(const Panels *panels);
 
+// Raises float16 panels, unless one of their numbers would overflow.
+void panels_raise(Panels *panels);
+
+// Whether panels_multiply_row() takes them.
+static inline bool panels_serve_rows(const Panels *panels) {
+  return type_is_float(panels->type) ? panels->is_raised || panels->type == LW_BFLOAT16
+                                     : panels->depth % rows_per_lane(panels->type) == 0;
+}
+
 // Writes the real values of `count` panels as float32 panels.
 void panels_expand(const Panels *panels, size_t first, size_t count, float *output);
 
-// One float32 row times `count` integer panels whose depth is whole lanes, without expanding them.
+// One float32 row times `count` narrow panels, without expanding them.
 void panels_multiply_row(const Panels *panels, size_t first, size_t count, const float *row,
                          float *output);
 

@@ -37,10 +37,10 @@ static size_t chunk_rows(const Product *product, size_t columns) {
 }
 
 ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t columns) {
-  size_t depth = product->weights.depth, per_lane = rows_per_lane(product->weights.type);
-  if (!is_integer(product) && per_lane > 1)
-    product->reads_in_place = rows <= 2 && depth % per_lane == 0 && product->run_count == 1 &&
-                              columns == product->weights.columns;
+  size_t depth = product->weights.depth;
+  if (!is_integer(product) && panels_serve_rows(&product->weights))
+    product->reads_in_place =
+        rows <= 2 && product->run_count == 1 && columns == product->weights.columns;
   uint64_t panel_bytes = (uint64_t)depth * (is_integer(product) ? 8 : PANEL_ROW_BYTES);
   size_t target = rows <= TILE_ROWS ? THIN_BLOCK_WEIGHT_BYTES : BLOCK_WEIGHT_BYTES;
   size_t most_panels =

@@ -122,7 +122,9 @@ static Weights *pack_constant(Arena *arena, const WeightSource *source) {
   Weights *weights = create(arena, source);
   Panels *panels = &weights->panels;
   weights->arena = arena;
-  if (!fill(weights, source) && panels->zero_points) {
+  bool has_zero_points = fill(weights, source);
+  if (panels->type == LW_FLOAT16) panels_raise(panels);
+  if (!has_zero_points && panels->zero_points) {
     arena_release(arena, panels->zero_points,
                   round_up(panels->columns, PANEL_COLUMNS) * panels->block_count);
     panels->zero_points = NULL;

@@ -6,6 +6,7 @@
 #include "check.h"
 #include "graph/constant.h"
 #include "graph/step.h"
+#include "kernels/convert.h"
 #include "ops/layer.h"
 
 enum { SPARE_CHANNELS = 3 };
@@ -34,9 +35,13 @@ static int32_t pick(const int32_t *choices, size_t count) {
 static void fill_randomly(Type type, void *data, size_t count, float low, float high) {
   int extreme = one_in(3) ? PICK(0x7f, 0x80, 0xff, 0x00) : -1;
   for (size_t i = 0; i < count; i++) {
-    if (type == LW_FLOAT32)
-      ((float *)data)[i] = random_float(low, high);
-    else
+    if (type_is_float(type)) {
+      // Some are denormal in float16, and now and then one is too large to be raised.
+      float value[OVERREAD_BYTES] = {random_float(low, high) *
+                                     (type_is_half(type) && one_in(9) ? 1e-5f : 1)};
+      if (type_is_half(type) && extreme == 0 && i == 0) *value = 70;
+      convert_elements(1, type, (char *)data + i * type_size(type), LW_FLOAT32, value);
+    } else
       ((uint8_t *)data)[i] = (uint8_t)(extreme >= 0 && !one_in(9) ? extreme : (int)random_bits());
   }
 }
@@ -89,7 +94,7 @@ static void begin_case(Case *test, Window window, Shape input, int32_t groups, i
   WeightSource *source = &test->source;
   source->values = random_constant(test, weight_type, SHAPE(outputs, depth), -1, 1);
   source->layout = matrix_layout(&source->values->shape, true);
-  if (weight_type == LW_FLOAT32) return;
+  if (type_is_float(weight_type)) return;
   source->block_size = input_type == LW_FLOAT32 && one_in(2) ? PICK(8, 32) : 0;
   int32_t blocks = source->block_size ? (depth - 1) / source->block_size + 1 : 1;
   source->scale = random_constant(test, LW_FLOAT32, SHAPE(outputs, blocks), 0.001f, 0.01f);
@@ -135,7 +140,7 @@ static void run_layer(Case *test) {
   source.values->storage = arena_new(&test->arena, Storage);
   test->params.weights = weights_pack(&test->graph, &source);
   // With no arena to widen them into, narrow weights are expanded block by block.
-  if (source.scale && one_in(2)) test->params.weights->arena = NULL;
+  if (source.values->type != LW_FLOAT32 && one_in(2)) test->params.weights->arena = NULL;
   test->output =
       emit_node(&test->graph, &op_layer, &test->params, test->inputs, LAYER_INPUTS, 1)[0];
   Node *node = test->output->producer;
@@ -172,8 +177,11 @@ static void run_layer(Case *test) {
 
 static double element(const Tensor *tensor, size_t row, size_t column) {
   size_t index = row * tensor->row_stride + column;
-  return tensor->type == LW_FLOAT32 ? ((const float *)tensor->data)[index]
-                                    : (double)integer_at(tensor->type, tensor->data, index);
+  if (!type_is_float(tensor->type)) return (double)integer_at(tensor->type, tensor->data, index);
+  if (tensor->type == LW_FLOAT32) return ((const float *)tensor->data)[index];
+  float value;
+  convert_elements(1, LW_FLOAT32, &value, tensor->type, (const uint16_t *)tensor->data + index);
+  return value;
 }
 
 // For tensors with one element, or one for each `index`.
@@ -329,9 +337,10 @@ TEST(products_with_pruned_weights) {
 }
 
 TEST(float_inputs_by_narrow_weights) {
-  for (int turn = 0; turn < 150; turn++)
+  for (int turn = 0; turn < 240; turn++)
     check_layer(window_default(), SHAPE(PICK(1, 1, 2, 7, 25), 2 * random_int(1, 50)), 1,
-                random_int(1, 40), LW_FLOAT32, (Type)PICK(LW_INT8, LW_UINT8, LW_INT4, LW_UINT4));
+                random_int(1, 40), LW_FLOAT32,
+                (Type)PICK(LW_INT8, LW_UINT8, LW_INT4, LW_UINT4, LW_FLOAT16, LW_BFLOAT16));
 }
 
 TEST(convolutions_in_one_to_three_dimensions) {
@@ -358,7 +367,7 @@ TEST(depthwise_convolutions) {
     bool is_float = turn % 2;
     const char *routine =
         check_layer(window, input, channels, channels, is_float ? LW_FLOAT32 : random_byte_type(),
-                    is_float ? LW_FLOAT32 : random_byte_type());
+                    is_float ? (Type)PICK(LW_FLOAT32, LW_FLOAT16) : random_byte_type());
     CHECK(strstr(routine, "Depthwise"));
   }
 }
