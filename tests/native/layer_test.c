@@ -343,6 +343,12 @@ TEST(float_inputs_by_narrow_weights) {
                 (Type)PICK(LW_INT8, LW_UINT8, LW_INT4, LW_UINT4, LW_FLOAT16, LW_BFLOAT16));
 }
 
+TEST(single_rows_by_4_bit_weights) {
+  for (int turn = 0; turn < 100; turn++)
+    check_layer(window_default(), SHAPE(random_int(1, 2), 8 * random_int(1, 40)), 1,
+                random_int(1, 30), LW_FLOAT32, one_in(2) ? LW_INT4 : LW_UINT4);
+}
+
 TEST(convolutions_in_one_to_three_dimensions) {
   for (int turn = 0; turn < 240; turn++) {
     Shape input;
@@ -386,4 +392,15 @@ TEST(winograd_convolutions) {
     transformed += strstr(routine, "Winograd") != NULL;
   }
   CHECK(transformed >= 15);
+}
+
+TEST(winograd_convolutions_with_a_stride) {
+  for (int turn = 0; turn < 4; turn++) {
+    Window window = window_default();
+    for (int i = 0; i < 2; i++)
+      window.axes[i] = (WindowAxis){3, turn == i ? 1 : 2, 1, random_int(0, 1), random_int(0, 1)};
+    Shape input =
+        SHAPE(1, turn == 0 ? 13 : random_int(34, 36), turn == 1 ? 13 : random_int(34, 36), 81);
+    CHECK(strstr(check_layer(window, input, 1, 87, LW_FLOAT32, LW_FLOAT32), "Winograd"));
+  }
 }
