@@ -4,6 +4,7 @@
 
 #include "kernels/convert.h"
 #include "kernels/panels_half.h"
+#include "kernels/panels_nibbles.h"
 #include "kernels/vector_math.h"
 
 // Where the byte that holds an element is. `bits` is the element's width.
@@ -53,11 +54,6 @@ void panels_store_line(const Panels *panels, const void *source, bool is_unsigne
   case LW_INT4: store_elements(panels, 4, bytes, flip, count, start, step); break;
   default: store_elements(panels, 16, bytes, 0, count, start, step); break;
   }
-}
-
-static v128_t load_zero_points(const Panels *panels, size_t index) {
-  if (!panels->zero_points) return wasm_i32x4_splat(0);
-  return wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(panels->zero_points + index));
 }
 
 void panels_compute_sums(const Panels *panels) {
@@ -163,11 +159,15 @@ ALWAYS_INLINE void multiply_panel(const Panels *panels, unsigned bits, size_t pa
 }
 
 void panels_multiply_row(const Panels *panels, size_t first, size_t count, const float *row,
-                         float *output) {
+                         float *output, void *scratch) {
+  if (RELAXED_SIMD && panels->type == LW_INT4) {
+    nibble_panels_multiply(panels, first, count, row, output, scratch);
+    return;
+  }
   for (size_t panel = first; panel < first + count; panel++, output += PANEL_COLUMNS) {
     if (type_is_half(panels->type))
       half_panel_multiply(panels, panel, row, output);
-    else if (panels->type == LW_INT8)
+    else if (RELAXED_SIMD || panels->type == LW_INT8)
       multiply_panel(panels, 8, panel, row, output);
     else
       multiply_panel(panels, 4, panel, row, output);

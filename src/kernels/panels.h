@@ -8,6 +8,7 @@
 
 #include "base/sizes.h"
 #include "base/types.h"
+#include "kernels/simd.h"
 
 enum { PANEL_COLUMNS = 8, PANEL_ROW_BYTES = 32 };
 
@@ -36,6 +37,12 @@ static inline size_t rows_per_lane(Type type) {
   return type == LW_INT4 ? 8 : type == LW_INT8 ? 4 : 1;
 }
 
+// Four columns' zero points, at an index into Panels.zero_points.
+static inline v128_t load_zero_points(const Panels *panels, size_t index) {
+  if (!panels->zero_points) return wasm_i32x4_splat(0);
+  return wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(panels->zero_points + index));
+}
+
 // A step through the matrix.
 typedef struct MatrixStep {
   size_t column, row;
@@ -60,9 +67,10 @@ static inline bool panels_serve_rows(const Panels *panels) {
 // Writes the real values of `count` panels as float32 panels.
 void panels_expand(const Panels *panels, size_t first, size_t count, float *output);
 
-// One float32 row times `count` narrow panels, without expanding them.
+// One float32 row times `count` narrow panels, without expanding them. The scratch is aligned, and
+// twice as large as the row.
 void panels_multiply_row(const Panels *panels, size_t first, size_t count, const float *row,
-                         float *output);
+                         float *output, void *scratch);
 
 // Writes the real values of one column.
 void panels_read_column(const Panels *panels, size_t column, float *output);

@@ -6,7 +6,7 @@ enum {
   // A block of weights stays in the second-level cache while every row passes by it.
   BLOCK_WEIGHT_BYTES = 192 << 10,
   // With few rows the weights are read once, and blocks need only be worth a call.
-  THIN_BLOCK_WEIGHT_BYTES = 32 << 10,
+  THIN_BLOCK_WEIGHT_BYTES = 64 << 10,
   MOST_BLOCK_COLUMNS = 1024,
   // Rows go through the tiles in chunks whose inputs and outputs stay in the first-level cache.
   CHUNK_BYTES = 16 << 10,
@@ -45,7 +45,7 @@ static uint64_t scratch_bytes(const Product *product, size_t rows, size_t panels
                               uint64_t panel_bytes) {
   // A block that starts inside a panel reaches into one more.
   uint64_t bytes = (panels + 1) * PANEL_COLUMNS * PRODUCT_SCRATCH_PER_COLUMN;
-  if (product->has_narrow_end) bytes += panel_bytes;
+  if (product->has_narrow_end || product->reads_in_place) bytes += panel_bytes;
   if (needs_expanding(product)) bytes += (panels + 1) * panel_bytes;
   if (is_integer(product))
     bytes += 3 * (uint64_t)staged_row_bytes(product) * MIN(rows, chunk_rows(product, 0));
@@ -57,8 +57,8 @@ ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t c
   uint64_t panel_bytes =
       (uint64_t)product->weights.depth * (is_integer(product) ? 8 : PANEL_ROW_BYTES);
   size_t target = rows <= TILE_ROWS ? THIN_BLOCK_WEIGHT_BYTES : BLOCK_WEIGHT_BYTES;
-  size_t most_panels =
-      (size_t)MIN(MAX(target / panel_bytes, 1), MOST_BLOCK_COLUMNS / PANEL_COLUMNS);
+  uint64_t read_bytes = product->reads_in_place ? product->weights.panel_bytes : panel_bytes;
+  size_t most_panels = (size_t)MIN(MAX(target / read_bytes, 1), MOST_BLOCK_COLUMNS / PANEL_COLUMNS);
   size_t panels = divide_up(panel_count(columns), divide_up(panel_count(columns), most_panels));
 
   ProductGrid grid = {.rows = rows, .columns = columns, .block_columns = panels * PANEL_COLUMNS};
@@ -121,7 +121,7 @@ static void multiply_in_place(const Product *product, const Gemm *gemm, const ch
     const float *input = (const float *)inputs[row];
     if (product->weights.data)
       panels_multiply_row(&product->weights, first / PANEL_COLUMNS, panel_count(gemm->end), input,
-                          sums);
+                          sums, sums + round_up(gemm->end, PANEL_COLUMNS));
     else
       gemm_unpacked(input, product->unpacked + first * product->unpacked_stride.column,
                     product->weights.depth, gemm->end, product->unpacked_stride, sums);

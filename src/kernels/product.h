@@ -60,7 +60,7 @@ typedef struct Block {
   size_t row_begin, row_end, column_begin, column_end;
 } Block;
 
-// All the scratch that a product of float32 panels, or one that reads in place, needs.
+// All the scratch that a product of float32 panels, or of `unpacked` read in place, needs.
 enum { PRODUCT_SCRATCH_PER_COLUMN = (COLUMN_ARRAYS + 1) * sizeof(float) };
 
 void product_run(const Product *product, const Block *block, void *scratch);

@@ -110,8 +110,7 @@ void prepare_integer_columns(const Product *product, Gemm *gemm, size_t first, f
   if (weights->zero_points) {
     int32_t *terms = (int32_t *)scratch + COLUMN_ARRAYS * count;
     for (size_t i = 0; i < count; i += FLOAT_LANES)
-      wasm_v128_store(terms + i, wasm_i32x4_neg(wasm_i32x4_extend_low_i16x8(
-                                     wasm_i16x8_load8x8(weights->zero_points + first + i))));
+      wasm_v128_store(terms + i, wasm_i32x4_neg(load_zero_points(weights, first + i)));
     finish->column_terms[finish->term_count++] = terms;
   }
   if (by_row) finish->column_terms[finish->term_count++] = weights->sums + first;
