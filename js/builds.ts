@@ -1,4 +1,4 @@
-// Finds and compiles the wasm: each of the four builds at most once.
+// Compiles the wasm: each of the four builds at most once.
 import { causedBy, kindOf, LanewiseError } from './errors.ts';
 import { hasSimd } from './features.ts';
 import { type ByteFile, readStart } from './files.ts';
@@ -15,24 +15,6 @@ import {
   Transfer,
 } from './sources.ts';
 import type { Source } from './types.ts';
-
-/** Spelled out, because that is how bundlers find the files. */
-function bundledUrl(relaxed: boolean, shared: boolean): URL {
-  if (relaxed) {
-    return shared
-      ? new URL('./lanewise-relaxed-threads.wasm', import.meta.url)
-      : new URL('./lanewise-relaxed.wasm', import.meta.url);
-  }
-  return shared
-    ? new URL('./lanewise-simd-threads.wasm', import.meta.url)
-    : new URL('./lanewise-simd.wasm', import.meta.url);
-}
-
-export function buildUrl(relaxed: boolean, shared: boolean): URL {
-  const { href } = bundledUrl(relaxed, shared);
-  // Before version 8, Vite's development server moves this module and leaves the wasm behind.
-  return new URL(href.replace('/node_modules/.vite/deps/', '/node_modules/lanewise/dist/'));
-}
 
 function isModule(wasm: unknown): wasm is WebAssembly.Module {
   return kindOf(wasm) === 'WebAssembly.Module';

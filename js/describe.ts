@@ -30,6 +30,7 @@ interface RawSignature {
 interface RawModel {
   signatures: RawSignature[];
   metadata: { name: string; value: string | { address: number; size: number } }[];
+  origins: [address: number, op: string][];
   externalFiles: string[];
 }
 
@@ -64,6 +65,16 @@ function readSignature(heap: Heap, { inputs, outputs }: RawSignature): Signature
   };
 }
 
+/** The ONNX importer's name for what it adds round the file's nodes. */
+const WHOLE_GRAPH = 'Graph';
+
+function countOperators(origins: RawModel['origins']): Record<string, number> {
+  const counts = new Map<string, number>();
+  for (const op of new Map(origins).values()) counts.set(op, (counts.get(op) ?? 0) + 1);
+  counts.delete(WHOLE_GRAPH);
+  return Object.fromEntries(counts);
+}
+
 export function readDeclaration(instance: Instance): Declaration {
   const { heap } = instance;
   const raw = instance.ask<RawModel>(instance.exports.describeModel);
@@ -75,6 +86,7 @@ export function readDeclaration(instance: Instance): Declaration {
   return {
     ...readSignature(heap, main),
     metadata: Object.fromEntries(metadata),
+    operators: countOperators(raw.origins),
     signatures: Object.fromEntries(named.map((each) => [each.name, readSignature(heap, each)])),
     signatureNames: named.map(({ name }) => name),
     externalFiles: raw.externalFiles,

@@ -1,6 +1,5 @@
-// Element types, and the conversions between them that cannot lose anything by mistake.
-import { invalidInput, kindOf } from './errors.ts';
-import { fromBfloat16, fromFloat16, toBfloat16, toFloat16 } from './half.ts';
+// Element types, the arrays that hold them, and shapes.
+import { kindOf } from './errors.ts';
 
 /** The array that holds each type. The 16-bit floats are held as their bits. */
 export interface DataOf {
@@ -63,10 +62,6 @@ export function isFloat(type: TensorType): boolean {
   return type.includes('float');
 }
 
-export function isHalf(type: TensorType | undefined): type is 'float16' | 'bfloat16' {
-  return type === 'float16' || type === 'bfloat16';
-}
-
 export function isTypedArray(value: unknown): value is TensorData {
   return ArrayBuffer.isView(value) && 'length' in value;
 }
@@ -114,81 +109,4 @@ export function countOf(dims: readonly number[]): number {
 export function rangeOf(type: TensorType): [number, number] {
   const values = type === 'bool' ? 2 : 2 ** (8 * ARRAY_CLASSES[type].BYTES_PER_ELEMENT);
   return type.startsWith('int') ? [-values / 2, values / 2] : [0, values];
-}
-
-/** The values that `data` stands for: itself, unless it holds the bits of a 16-bit float type. */
-export function valuesOf(data: Elements, type: TensorType | undefined): Elements {
-  if (!isHalf(type) || !isArrayOf(type, data)) return data;
-  const decode = type === 'float16' ? fromFloat16 : fromBfloat16;
-  const values = new Float32Array(data.length);
-  for (let i = 0; i < data.length; i++) values[i] = decode(data[i] as number);
-  return values;
-}
-
-function toFloats(values: Elements, type: TensorType, subject: string): TensorData {
-  const result = new ARRAY_CLASSES[type](values.length) as Float32Array;
-  const encode = type === 'float16' ? toFloat16 : type === 'bfloat16' ? toBfloat16 : undefined;
-  if (!encode && isTypedArray(values) && typeof values[0] === 'number') {
-    result.set(values as Float32Array);
-    return result;
-  }
-  for (let i = 0; i < values.length; i++) {
-    const value = values[i];
-    if (typeof value !== 'number' && typeof value !== 'bigint') {
-      throw invalidInput(`${subject} takes numbers, but element ${i} is ${kindOf(value)}`);
-    }
-    result[i] = encode ? encode(Number(value)) : Number(value);
-  }
-  return result;
-}
-
-function toIntegers(values: Elements, type: TensorType, subject: string): TensorData {
-  const result = new ARRAY_CLASSES[type](values.length);
-  const [lowest, limit] = rangeOf(type);
-  const store = result.BYTES_PER_ELEMENT === 8 ? BigInt : Number;
-  // A larger number may already have been rounded, so 64-bit values that big must be BigInts.
-  for (let i = 0; i < values.length; i++) {
-    const value = values[i];
-    const isWhole =
-      Number.isSafeInteger(value) ||
-      typeof value === 'bigint' ||
-      (typeof value === 'boolean' && type === 'bool');
-    if (!isWhole || (value as number) < lowest || (value as number) >= limit) {
-      const range = `${BigInt(lowest)} to ${BigInt(limit) - 1n}`;
-      const found = typeof value === 'number' || typeof value === 'bigint' ? value : kindOf(value);
-      throw invalidInput(
-        `${subject} takes whole numbers from ${range}, but element ${i} is ${found}`,
-      );
-    }
-    result[i] = store(value);
-  }
-  return result;
-}
-
-/** Kernels count on a bool being 0 or 1. Masks can be large, so this reads four at a time. */
-function areBools(bytes: Uint8Array): boolean {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  let bits = 0;
-  let i = 0;
-  for (; i + 4 <= bytes.length; i += 4) bits |= view.getInt32(i, true);
-  for (; i < bytes.length; i++) bits |= bytes[i];
-  return !(bits & 0xfefefefe);
-}
-
-/**
- * `data` as an array of `type`: the same array if it is one already. `dataType` is what the caller
- * says it holds, and `subject` names the receiver in errors.
- */
-export function convertElements(
-  data: Elements,
-  dataType: TensorType | undefined,
-  type: TensorType,
-  subject: string,
-): TensorData {
-  const sameMeaning =
-    dataType === undefined || dataType === type || !(isHalf(dataType) || isHalf(type));
-  if (sameMeaning && isArrayOf(type, data) && (type !== 'bool' || areBools(data as Uint8Array)))
-    return data;
-  const values = valuesOf(data, dataType);
-  return isFloat(type) ? toFloats(values, type, subject) : toIntegers(values, type, subject);
 }

@@ -8,7 +8,7 @@ import type { TensorHeader } from './heap.ts';
 import { nextTurn, now } from './host.ts';
 import type { Instance } from './instance.ts';
 import { recycle } from './instances.ts';
-import { CustomOperators } from './operators.ts';
+import type { CustomOperators } from './operators.ts';
 import { poolFailure, poolIsStarting, releaseFromPool, summonHelpers } from './pool.ts';
 import { indexOfPort, type Request, type Result, type Targets } from './request.ts';
 import { onOneThread } from './setup.ts';
@@ -35,6 +35,11 @@ async function yieldToEventLoop(): Promise<void> {
   lastTurn = now();
 }
 
+export interface EngineOptions extends LoadSyncOptions {
+  /** Stands for `operators`, so that the worker's script, which refuses them, lacks their code. */
+  registerOperators?(instance: Instance): CustomOperators;
+}
+
 export class Engine implements Backend {
   declaration!: Declaration;
   /** Undefined once it is released. */
@@ -57,26 +62,25 @@ export class Engine implements Backend {
     this.#inputShape = instance.exports.inputShape();
   }
 
-  /** Starts the load, and returns the names of the model's external files. */
-  import(model: ByteFile, options: LoadSyncOptions): string[] {
+  /** Starts the load. */
+  import(model: ByteFile, options: EngineOptions): Declaration {
     const instance = this.#usableInstance();
     const { threads } = this.#runtime;
-    const operators = new CustomOperators(instance);
     this.#files = [model];
     instance.callbacks = {
       read: (file, offset, destination) => this.#files[file].read(offset, destination),
-      callOperator: (call, isInferring) => operators.call(call, isInferring),
+      callOperator: (call, isInferring) => operators?.call(call, isInferring),
       observe: (step) => this.#observe(instance, step),
       helpWanted: () => summonHelpers(instance, threads),
     };
     if (!instance.exports.create(threads, options.optimize === false)) {
       throw new LanewiseError('out-of-memory', 'there is no room for a model');
     }
-    operators.register(options.operators);
+    const operators = options.registerOperators?.(instance);
     instance.check(instance.exports.importModel(model.size));
     this.declaration = readDeclaration(instance);
     this.#linkState(instance, options.state ?? {});
-    return this.declaration.externalFiles;
+    return this.declaration;
   }
 
   #linkState(instance: Instance, state: Readonly<Record<string, string>>): void {
@@ -87,7 +91,7 @@ export class Engine implements Backend {
     }
   }
 
-  /** Finishes the load, given those files. */
+  /** Finishes the load, given the external files that the declaration names. */
   compile(externalFiles: readonly ByteFile[]): void {
     const instance = this.#usableInstance();
     this.#files = this.#files.concat(externalFiles);

@@ -1,8 +1,8 @@
 // Checks feeds in all their forms against a signature's inputs. Every run comes through here, so
 // the path of a right feed builds no strings and copies no data.
+import { convertElements } from './convert.ts';
 import {
   ARRAY_CLASSES,
-  convertElements,
   countOf,
   type Elements,
   isDetached,

@@ -1,37 +1,82 @@
-// Conversions between numbers and the bits of the two 16-bit float types.
+// Conversions between float32 and the bits of the two 16-bit float types. They work on whole arrays
+// and on the floats' bits, so that engines compile each to a tight loop of integer operations.
 
-const float = new Float32Array(1);
-const floatBits = new Uint32Array(float.buffer);
+export type HalfType = 'float16' | 'bfloat16';
 
-export function fromFloat16(bits: number): number {
-  const sign = bits & 0x8000 ? -1 : 1;
-  const exponent = (bits >> 10) & 0x1f;
-  const fraction = bits & 0x3ff;
-  if (exponent === 0) return sign * fraction * 2 ** -24;
-  if (exponent === 0x1f) return fraction ? Number.NaN : sign * Number.POSITIVE_INFINITY;
-  floatBits[0] = ((exponent + 112) << 23) | (fraction << 13);
-  return sign * float[0];
+const INFINITY_BITS = 0x7f800000;
+
+/** The difference between the exponent biases of float32 and float16, in its place. */
+const REBIAS = (127 - 15) << 23;
+
+/** The float32 bits of float16's smallest normal number, and of the least that rounds to infinity. */
+const LEAST_NORMAL_BITS = 0x38800000;
+const OVERFLOW_BITS = 0x477ff000;
+
+const SUBNORMAL_STEP = 2 ** -24;
+
+function bitsOf({ buffer, byteOffset, length }: Float32Array): Int32Array {
+  return new Int32Array(buffer, byteOffset, length);
 }
 
-export function toFloat16(value: number): number {
-  if (Number.isNaN(value)) return 0x7e00;
-  float[0] = value;
-  const sign = (floatBits[0] >>> 16) & 0x8000;
-  const exponent = Math.max(((floatBits[0] >>> 23) & 0xff) - 127, -14);
-  if (exponent > 15) return sign | 0x7c00;
-  // The leading bit of a normal number, and any carry from rounding, add to the exponent field.
-  return sign | (((exponent + 14) << 10) + roundToEven(Math.abs(value) * 2 ** (10 - exponent)));
+function decodeFloat16(halves: Uint16Array, values: Float32Array): void {
+  const bits = bitsOf(values);
+  for (let i = 0; i < halves.length; i++) {
+    const magnitude = halves[i] & 0x7fff;
+    if (magnitude < 0x400) values[i] = magnitude * SUBNORMAL_STEP;
+    else bits[i] = (magnitude << 13) + (magnitude < 0x7c00 ? REBIAS : 2 * REBIAS);
+    bits[i] |= (halves[i] & 0x8000) << 16;
+  }
 }
 
-export function fromBfloat16(bits: number): number {
-  floatBits[0] = bits << 16;
-  return float[0];
+function decodeBfloat16(halves: Uint16Array, values: Float32Array): void {
+  const bits = bitsOf(values);
+  for (let i = 0; i < halves.length; i++) bits[i] = halves[i] << 16;
 }
 
-export function toBfloat16(value: number): number {
-  if (Number.isNaN(value)) return 0x7fc0;
-  float[0] = value;
-  return (floatBits[0] + 0x7fff + ((floatBits[0] >>> 16) & 1)) >>> 16;
+/** Drops the low `count` bits, rounding to the nearest and ties to even. */
+function roundOff(bits: number, count: number): number {
+  return (bits + (1 << (count - 1)) - 1 + ((bits >> count) & 1)) >> count;
+}
+
+function encodeFloat16(values: Float32Array, halves: Uint16Array): void {
+  const bits = bitsOf(values);
+  for (let i = 0; i < bits.length; i++) {
+    const magnitude = bits[i] & 0x7fffffff;
+    let half: number;
+    if (magnitude >= OVERFLOW_BITS) half = magnitude > INFINITY_BITS ? 0x7e00 : 0x7c00;
+    else if (magnitude >= LEAST_NORMAL_BITS) half = roundOff(magnitude - REBIAS, 13);
+    else half = roundToEven(Math.abs(values[i]) / SUBNORMAL_STEP);
+    halves[i] = ((bits[i] >> 16) & 0x8000) | half;
+  }
+}
+
+function encodeBfloat16(values: Float32Array, halves: Uint16Array): void {
+  const bits = bitsOf(values);
+  for (let i = 0; i < bits.length; i++) {
+    halves[i] = (bits[i] & 0x7fffffff) > INFINITY_BITS ? 0x7fc0 : roundOff(bits[i], 16);
+  }
+}
+
+export function decodeHalves(type: HalfType, halves: Uint16Array): Float32Array {
+  const values = new Float32Array(halves.length);
+  (type === 'float16' ? decodeFloat16 : decodeBfloat16)(halves, values);
+  return values;
+}
+
+export function encodeHalves(type: HalfType, values: Float32Array): Uint16Array {
+  const halves = new Uint16Array(values.length);
+  (type === 'float16' ? encodeFloat16 : encodeBfloat16)(values, halves);
+  return halves;
+}
+
+/** Narrows so that no value lands on a tie: rounding again is then as good as rounding once. */
+export function roundToOdd(doubles: Float64Array): Float32Array {
+  const values = new Float32Array(doubles);
+  const bits = bitsOf(values);
+  for (let i = 0; i < bits.length; i++) {
+    if (!(bits[i] & 1)) bits[i] += Math.sign(Math.abs(doubles[i]) - Math.abs(values[i])) || 0;
+  }
+  return values;
 }
 
 export function roundToEven(value: number): number {

@@ -1,6 +1,6 @@
 export type { DataOf, Elements, Scalar, TensorData, TensorType } from './elements.ts';
 export { type ErrorCode, LanewiseError } from './errors.ts';
-export { loadModel, loadModelSync } from './load.ts';
+export { describeModel, loadModel, loadModelSync } from './load.ts';
 export { default, env, InferenceSession } from './ort/index.ts';
 export { type ImageOptions, type ImageTensor, imageToTensor } from './processing/image.ts';
 export type { Drawable, Pixels } from './processing/pixels.ts';

@@ -36,6 +36,7 @@ export class LoadedModel implements Model {
   readonly inputs: Description['inputs'];
   readonly outputs: Description['outputs'];
   readonly metadata: Description['metadata'];
+  readonly operators: Description['operators'];
   readonly signatures: Description['signatures'];
   readonly #backend: Backend;
   readonly #entries: Entries;
@@ -46,6 +47,7 @@ export class LoadedModel implements Model {
     const { declaration } = backend;
     ({ inputs: this.inputs, outputs: this.outputs } = copySignature(declaration));
     this.metadata = declaration.metadata;
+    this.operators = declaration.operators;
     this.signatures = Object.fromEntries(
       Object.entries(declaration.signatures).map(([name, each]) => [name, copySignature(each)]),
     );

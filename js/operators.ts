@@ -1,14 +1,7 @@
 // Custom operators written in JavaScript. They work on copies of their tensors, so that one which
 // keeps its arrays, or writes to its inputs, cannot harm the model.
-import {
-  ARRAY_CLASSES,
-  convertElements,
-  countOf,
-  isShape,
-  isType,
-  MAX_RANK,
-  TYPES,
-} from './elements.ts';
+import { convertElements } from './convert.ts';
+import { ARRAY_CLASSES, countOf, isShape, isType, MAX_RANK, TYPES } from './elements.ts';
 import { invalidInput, LanewiseError } from './errors.ts';
 import { type Heap, TENSOR_BYTES, type TensorHeader } from './heap.ts';
 import type { Instance } from './instance.ts';
@@ -96,11 +89,9 @@ export class CustomOperators {
   /** By their address, which is fixed for a node. */
   readonly #attributes = new Map<number, Attributes>();
 
-  constructor(instance: Instance) {
+  /** Registers them with the model that the instance is about to import. */
+  constructor(instance: Instance, operators: LoadOptions['operators']) {
     this.#instance = instance;
-  }
-
-  register(operators: LoadOptions['operators']): void {
     for (const [key, registrations] of Object.entries(operators ?? {})) {
       for (const operator of [registrations].flat()) {
         const types = typeMask(key, operator);

@@ -2,16 +2,15 @@
 import { type Backend, disposedError } from './backend.ts';
 import type { Declaration } from './describe.ts';
 import { LanewiseError, messageOf } from './errors.ts';
+import type { LoadPlan } from './open.ts';
 import { type FromWorker, packSource, type Status, type ToWorker } from './remote-protocol.ts';
 import { type Request, type Result, snapshot, type Targets } from './request.ts';
-import { checkSource, type Transfer } from './sources.ts';
+import { checkSource } from './sources.ts';
 import { spawn, type Thread } from './spawn.ts';
-import type { LoadOptions, MemoryUse, ProfileRow, Runtime, Source } from './types.ts';
+import type { MemoryUse, ProfileRow, Runtime, Source } from './types.ts';
 
 /** No worker could be started. Nothing has been read from the source yet. */
 export class WorkerUnavailable extends Error {}
-
-type ModuleFor = (runtime: Runtime) => Promise<WebAssembly.Module>;
 
 interface Job {
   resolve(value: unknown): void;
@@ -101,7 +100,7 @@ class Remote implements Backend {
     }
   }
 
-  async load(source: Source, options: LoadOptions, moduleFor: ModuleFor, transfer: Transfer) {
+  async load(source: Source, { options, moduleFor, transfer }: LoadPlan) {
     await this.#ask(() => {});
     const buffers: ArrayBuffer[] = [];
     const model = await packSource(source, buffers, transfer);
@@ -162,13 +161,8 @@ class Remote implements Backend {
   }
 }
 
-export async function openRemote(
-  source: Source,
-  options: LoadOptions,
-  likelyRuntime: Runtime,
-  moduleFor: ModuleFor,
-  transfer: Transfer,
-): Promise<Backend> {
+export async function openRemote(source: Source, plan: LoadPlan): Promise<Backend> {
+  const { options, runtime, moduleFor, transfer } = plan;
   if (Object.keys(options.operators ?? {}).length > 0) {
     throw new LanewiseError(
       'unsupported',
@@ -177,10 +171,10 @@ export async function openRemote(
   }
   for (const each of [source, ...Object.values(options.externalData ?? {})]) checkSource(each);
   // This is a head start. The worker's own request reports any failure.
-  moduleFor(likelyRuntime).catch(() => {});
+  moduleFor(runtime).catch(() => {});
   const remote = new Remote();
   try {
-    await transfer.unlessAborted(remote.load(source, options, moduleFor, transfer));
+    await transfer.unlessAborted(remote.load(source, plan));
     return remote;
   } catch (error) {
     remote.dispose();

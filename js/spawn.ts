@@ -1,6 +1,7 @@
 // Starts and talks to workers in the same way on every host.
 import { messageOf } from './errors.ts';
 import { builtin, isNodeLike } from './host.ts';
+import { leftBehind } from './package-files.ts';
 
 export interface Channel {
   post(message: unknown, transfer?: ArrayBuffer[]): void;
@@ -51,7 +52,10 @@ export function spawn(
   onFailure: (reason: string) => void,
 ): Thread {
   if (isNodeLike) return spawnInNode(new URL(name, moduleUrl), onFailure);
-  const worker = startFromOtherOrigin(name) ?? start();
+  const url = leftBehind(name);
+  const worker = url
+    ? new Worker(url, { type: 'module' })
+    : (startFromOtherOrigin(name) ?? start());
   worker.onerror = (event) => {
     event.preventDefault();
     onFailure(event.message || `${name} could not be loaded`);

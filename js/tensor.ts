@@ -1,6 +1,6 @@
+import { convertElements, valuesOf } from './convert.ts';
 import {
   ARRAY_CLASSES,
-  convertElements,
   countOf,
   type DataOf,
   type Elements,
@@ -11,7 +11,6 @@ import {
   type TensorData,
   type TensorType,
   TYPES,
-  valuesOf,
 } from './elements.ts';
 import { invalidInput, kindOf } from './errors.ts';
 import {
@@ -73,6 +72,7 @@ export class Tensor<Type extends TensorType = TensorType> {
   toFloat32(): Float32Array {
     const values = valuesOf(this.data, this.type);
     if (this.quantization) return dequantize(values, this.dims, this.quantization);
+    if (values !== this.data) return values as Float32Array;
     return typeof values[0] === 'bigint'
       ? Float32Array.from(values, Number)
       : new Float32Array(values as ArrayLike<number>);

@@ -129,6 +129,8 @@ export interface ProfileRow {
 export interface Description extends Signature {
   /** ONNX metadata properties as text, and TFLite metadata buffers as bytes. */
   readonly metadata: Readonly<Record<string, string | Uint8Array>>;
+  /** How many of each operator the file has, apart from those that compute nothing. */
+  readonly operators: Readonly<Record<string, number>>;
   /** A TFLite model's signatures, by name. */
   readonly signatures: Readonly<Record<string, Signature>>;
 }

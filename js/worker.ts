@@ -37,7 +37,12 @@ async function load(message: Extract<ToWorker, { kind: 'load' }>): Promise<void>
   const options = { ...message.options, externalData: Object.fromEntries(externals) };
   const transfer = new Transfer({ onProgress: (progress) => post({ kind: 'progress', progress }) });
   const source = unpackSource(message.model);
-  engine = await openEngine(source, options, chooseRuntime(options), moduleFor, transfer);
+  engine = await openEngine(source, {
+    options,
+    runtime: chooseRuntime(options),
+    moduleFor,
+    transfer,
+  });
   finish(engine.declaration);
 }
 

@@ -1,6 +1,7 @@
 // Exports that answer in JSON. Arrays of numbers are given by address, to keep their exact bits.
 #include "boundary.h"
 #include "json.h"
+#include "runtime/model.h"
 
 static void write_port(const lw_port *port) {
   json_format("{\"name\":");
@@ -46,6 +47,19 @@ static void write_metadata(const lw_metadata *metadata) {
   json_format("}");
 }
 
+// The file's nodes, by address. One that has subgraphs comes again after each of them.
+static void write_origins(const Graph *graph) {
+  const Origin *last = NULL;
+  for (const Node *node = graph->first; node; node = node->next) {
+    if (!node->origin || node->origin == last) continue;
+    json_format(last ? "],[%zu," : "[%zu,", (size_t)node->origin);
+    json_string(node->origin->op);
+    last = node->origin;
+  }
+  if (last) json_format("]");
+}
+
+// Called before the model is compiled, while its graph is still the file's.
 EXPORT(describeModel) void js_describe_model(void) {
   const lw_model_info *info = lw_model_describe(current_model);
   json_format("{\"signatures\":[");
@@ -58,6 +72,8 @@ EXPORT(describeModel) void js_describe_model(void) {
     json_separate(i);
     write_metadata(&info->metadata[i]);
   }
+  json_format("],\"origins\":[");
+  write_origins(&current_model->program.graph);
   json_format("],\"externalFiles\":[");
   const char *name;
   for (int i = 0; (name = lw_model_external_name(current_model, i)); i++) {

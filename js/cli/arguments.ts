@@ -11,7 +11,7 @@ MODEL is a path or a URL. Each FILE is an input: .npy, PNG, JPEG or JSON, given 
 order or by NAME. Except in run, inputs that are left out are made up.
 
 Commands:
-  inspect            Show inputs, outputs, operators, memory and metadata, or what is unsupported
+  inspect            Show inputs, outputs, operators, memory and metadata, and what is unsupported
   run                Run once and show the outputs
   bench              Time loading and running
   profile            Show the time of each step

@@ -1,7 +1,13 @@
-import { LanewiseError, type Port } from 'lanewise';
+import {
+  type Description,
+  describeModel,
+  LanewiseError,
+  type Port,
+  type Signature,
+} from 'lanewise';
+import type { Request } from './arguments.ts';
 import { completeFeeds, describeSizes } from './feeds.ts';
-import { byOperator } from './profile.ts';
-import type { Report, Session } from './session.ts';
+import { choosePorts, openSession, type Report, type Session } from './session.ts';
 import { formatBytes, formatNumber, formatShape, printable, section, table } from './terminal.ts';
 
 const LONGEST_VALUE = 80;
@@ -26,68 +32,82 @@ function abridge(value: string | { bytes: number }): string {
   return value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE)}…` : value;
 }
 
-/** Which operators run, and in how much memory, depends on the shapes: it takes a run to know. */
-async function tryRun(session: Session) {
-  const { feeds, sizes } = await completeFeeds(session);
-  try {
-    const steps = await session.model.profile(feeds, session.runOptions);
-    return {
-      sizes,
-      operators: byOperator(steps).map(({ op, count, flops }) => ({ op, count, flops })),
-    };
-  } catch (error) {
-    if (!(error instanceof LanewiseError) || error.code === 'unsupported') throw error;
-    return { sizes, operators: [], runError: error.message };
-  }
-}
-
-export async function inspect(session: Session): Promise<Report> {
-  const { model, inputs, outputs } = session;
-  const { sizes, operators, runError } = await tryRun(session);
-  operators.sort((a, b) => b.flops - a.flops || b.count - a.count || a.op.localeCompare(b.op));
-  const { memory } = model;
-  const signatures = Object.keys(model.signatures);
-  const metadata = Object.entries(model.metadata).map(
+/** What the file says of itself, with the inputs and outputs of the chosen signature. */
+function declared(description: Description, { inputs, outputs }: Signature) {
+  const signatures = Object.keys(description.signatures);
+  const operators = Object.entries(description.operators)
+    .map(([op, count]) => ({ op, count }))
+    .sort((a, b) => b.count - a.count || a.op.localeCompare(b.op));
+  const metadata = Object.entries(description.metadata).map(
     ([name, value]) => [name, typeof value === 'string' ? value : { bytes: value.length }] as const,
   );
-
-  const operatorLines = runError
-    ? [
-        `  Unknown, because a trial run failed: ${printable(runError)}`,
-        '  Give input files, or sizes with --dim.',
-      ]
-    : table(
-        operators.map(({ op, count, flops }) => [
-          String(count),
-          op,
-          flops ? `${formatNumber(flops / 1e6)} MFLOP` : '',
-        ]),
-        1,
-      );
   return {
-    json: {
-      inputs,
-      outputs,
-      signatures,
-      sizes: Object.fromEntries(sizes),
-      operators,
-      runError,
-      memory,
-      metadata: Object.fromEntries(metadata),
-    },
+    json: { inputs, outputs, signatures, operators, metadata: Object.fromEntries(metadata) },
     lines: [
       ...listPorts('Inputs', inputs),
       ...listPorts('Outputs', outputs),
       ...section('Signatures', table(signatures.map((name) => [name]))),
-      ...section(printable(`Operators, after fusion${describeSizes(sizes)}`), operatorLines),
       ...section(
-        'Memory',
+        'Operators',
         table(
-          Object.entries(memory).map(([name, bytes]) => [formatBytes(bytes), name]),
+          operators.map(({ op, count }) => [String(count), op]),
           1,
         ),
       ),
       ...section('Metadata', table(metadata.map(([name, value]) => [name, abridge(value)]))),
     ],
   };
+}
+
+/** Work and memory depend on the shapes: it takes a run to know them. */
+async function tryRun(session: Session) {
+  const { feeds, sizes } = await completeFeeds(session);
+  try {
+    const steps = await session.model.profile(feeds, session.runOptions);
+    return { sizes, flops: steps.reduce((sum, { flops }) => sum + flops, 0) };
+  } catch (error) {
+    if (!(error instanceof LanewiseError) || error.code === 'unsupported') throw error;
+    return { sizes, runError: error.message };
+  }
+}
+
+async function inspectLoaded(session: Session): Promise<Report> {
+  const { json, lines } = declared(session.model, session);
+  const { sizes, flops, runError } = await tryRun(session);
+  const { memory } = session.model;
+  const outcome =
+    flops === undefined
+      ? [`  It failed: ${printable(runError)}`, '  Give input files, or sizes with --dim.']
+      : [`  ${formatNumber(flops / 1e6)} MFLOP`];
+  const amounts = Object.entries(memory).map(([name, bytes]) => [formatBytes(bytes), name]);
+  return {
+    json: { ...json, sizes: Object.fromEntries(sizes), flops, runError, memory },
+    lines: [
+      ...lines,
+      ...section(printable(`A trial run${describeSizes(sizes)}`), outcome),
+      ...section('Memory', table(amounts, 1)),
+    ],
+  };
+}
+
+/** Describing a model calls no operator, so empty ones can stand in for those that are missing. */
+async function inspectUnsupported(request: Request, failure: LanewiseError): Promise<Report> {
+  const missing = /^unsupported operators: (.*)/s.exec(failure.message)?.[1].split(', ') ?? [];
+  const operators = Object.fromEntries(
+    missing.map((name) => [name, { infer: () => [], run() {} }]),
+  );
+  const description = await describeModel(request.model, { operators }).catch(() => {
+    throw failure;
+  });
+  const { json, lines } = declared(description, choosePorts(description, request.signature));
+  return { json: { ...json, missing }, lines, failure };
+}
+
+export async function inspect(request: Request): Promise<Report> {
+  try {
+    return await inspectLoaded(await openSession(request));
+  } catch (error) {
+    if (!(error instanceof LanewiseError) || error.code !== 'unsupported') throw error;
+    return inspectUnsupported(request, error);
+  }
 }

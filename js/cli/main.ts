@@ -1,38 +1,42 @@
 #!/usr/bin/env node
 // The `lanewise` command.
 import { VERSION } from '../version.ts';
-import { type CommandName, HELP, parseCommandLine, toRequest } from './arguments.ts';
+import { type CommandName, HELP, parseCommandLine, type Request, toRequest } from './arguments.ts';
 import { bench } from './bench.ts';
 import { describeFailure } from './failure.ts';
 import { inspect } from './inspect.ts';
 import { profile } from './profile.ts';
 import { run } from './run.ts';
-import { openSession, type Report, type Session } from './session.ts';
+import { openSession, type Report } from './session.ts';
 import { printable, toJson } from './terminal.ts';
 
-const COMMANDS: Record<CommandName, (session: Session) => Promise<Report>> = {
+const COMMANDS: Record<CommandName, (request: Request) => Promise<Report>> = {
   inspect,
-  run,
-  bench,
-  profile,
+  run: (request) => openSession(request).then(run),
+  bench: (request) => openSession(request).then(bench),
+  profile: (request) => openSession(request).then(profile),
 };
 
-async function main(args: string[]): Promise<string> {
+async function main(args: string[]): Promise<Report> {
   const parsed = parseCommandLine(args);
-  if (parsed.values.help) return HELP;
-  if (parsed.values.version) return VERSION;
+  if (parsed.values.help) return { lines: [HELP] };
+  if (parsed.values.version) return { lines: [VERSION] };
   const request = toRequest(parsed);
-  const report = await COMMANDS[request.command](await openSession(request));
-  return parsed.values.json ? toJson(report.json) : report.lines.join('\n').trimEnd();
+  return COMMANDS[request.command](request);
 }
 
 const args = process.argv.slice(2);
-try {
-  console.log(await main(args));
-} catch (error) {
-  const { code, message, exitCode } = describeFailure(error);
-  if (args.includes('--json')) console.log(toJson({ error: { code, message } }));
-  console.error(`lanewise: ${message.split('\n').map(printable).join('\n')}`);
-  if (code === 'usage') console.error('Try "lanewise --help".');
-  process.exitCode = exitCode;
+const { json, lines, failure } = await main(args).catch(
+  (failure): Report => ({ json: {}, lines: [], failure }),
+);
+const problem = failure ? describeFailure(failure) : undefined;
+if (json && args.includes('--json')) {
+  console.log(
+    toJson({ ...json, error: problem && { code: problem.code, message: problem.message } }),
+  );
+} else if (lines.length > 0) console.log(lines.join('\n').trimEnd());
+if (problem) {
+  console.error(`lanewise: ${problem.message.split('\n').map(printable).join('\n')}`);
+  if (problem.code === 'usage') console.error('Try "lanewise --help".');
+  process.exitCode = problem.exitCode;
 }

@@ -10,7 +10,7 @@ function totalMs(steps: readonly ProfileRow[]): number {
 }
 
 /** Steps summed by operator, the slowest first. */
-export function byOperator(steps: readonly ProfileRow[]) {
+function byOperator(steps: readonly ProfileRow[]) {
   const sums = new Map<string, { op: string; count: number; ms: number; flops: number }>();
   for (const { op, ms, flops } of steps) {
     const sum = sums.get(op) ?? { op, count: 0, ms: 0, flops: 0 };

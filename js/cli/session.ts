@@ -1,5 +1,5 @@
 // What every command starts from, and ends with.
-import { loadModel, type Model, type Port } from 'lanewise';
+import { type Description, loadModel, type Model, type Port } from 'lanewise';
 import type { Request } from './arguments.ts';
 import { UsageError } from './failure.ts';
 import { downloadMeter } from './terminal.ts';
@@ -15,11 +15,13 @@ export interface Session {
 }
 
 export interface Report {
-  json: unknown;
+  json?: object;
   lines: string[];
+  /** Why the command failed, though it has this much to show. */
+  failure?: unknown;
 }
 
-function choosePorts(model: Model, signature: string | undefined) {
+export function choosePorts(model: Description, signature: string | undefined) {
   if (signature === undefined) return model;
   const chosen = model.signatures[signature];
   if (chosen) return chosen;

@@ -1,12 +1,6 @@
 // From a picture to a model's input.
-import {
-  ARRAY_CLASSES,
-  convertElements,
-  countOf,
-  isFloat,
-  type TensorType,
-  TYPES,
-} from '../elements.ts';
+import { convertElements } from '../convert.ts';
+import { ARRAY_CLASSES, countOf, isFloat, type TensorType, TYPES } from '../elements.ts';
 import { invalidInput, kindOf, quoteAll } from '../errors.ts';
 import { describePort } from '../feeds.ts';
 import { adoptTensor, type Tensor } from '../tensor.ts';

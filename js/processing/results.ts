@@ -1,5 +1,6 @@
 // The usual last steps after a run, on the kernels that the operators use.
-import { convertElements, type Elements, isElements } from '../elements.ts';
+import { convertElements } from '../convert.ts';
+import { type Elements, isElements } from '../elements.ts';
 import { invalidInput, kindOf } from '../errors.ts';
 import type { Quantization } from '../quantization.ts';
 import { Tensor } from '../tensor.ts';

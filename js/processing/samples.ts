@@ -1,5 +1,6 @@
 // Made-up feeds, for warming a model up or timing it.
-import { convertElements, countOf, isFloat } from '../elements.ts';
+import { convertElements } from '../convert.ts';
+import { countOf, isFloat } from '../elements.ts';
 import { invalidInput } from '../errors.ts';
 import { describePort } from '../feeds.ts';
 import { adoptTensor, type Tensor } from '../tensor.ts';

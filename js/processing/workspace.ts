@@ -1,10 +1,12 @@
 // An instance of the wasm that holds no model, for work on pictures and results.
-import { buildUrl, compileSync, latestModule } from '../builds.ts';
+
+import { compileSync, latestModule } from '../builds.ts';
 import { LanewiseError } from '../errors.ts';
 import type { Heap } from '../heap.ts';
 import { isNodeLike } from '../host.ts';
 import type { Instance } from '../instance.ts';
 import { createInstance } from '../instances.ts';
+import { buildUrl } from '../package-files.ts';
 import { chooseRuntime } from '../setup.ts';
 
 /** From wasm/workspace.c, image.c and results.c. Out of memory, they return 0; suppress(), -1. */

@@ -3,10 +3,12 @@ import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { loadModel, loadModelSync } from '../../dist/index.js';
+import { describeModel, loadModel, loadModelSync } from '../../dist/index.js';
 import { respondWith, serve } from '../support/browser.js';
 import {
   checkRotated,
+  counter,
+  customAdd,
   EXTERNAL_BYTES,
   identity,
   rotations,
@@ -240,6 +242,15 @@ test('loadModelSync takes bytes, with external data and the wasm', async () => {
   await checkWeights(loadModelSync(withExternalWeights('w'), options));
   await checkRuns(loadModelSync(BYTES));
   assert.throws(() => loadModelSync(new Blob([BYTES])), failure('invalid-input', /Blob/));
+});
+
+test('describeModel needs no weights, and counts the operators of subgraphs once', async () => {
+  const { inputs, operators } = await describeModel(withExternalWeights('absent.bin'));
+  assert.deepEqual(inputs, [{ name: 'x', type: 'float32', dims: [4] }]);
+  assert.deepEqual(operators, { Add: 1 });
+  assert.deepEqual((await describeModel(counter)).operators, { Loop: 1, Add: 1 });
+  assert.deepEqual((await describeModel(rotations(3))).operators, { MatMul: 3 });
+  await assert.rejects(describeModel(customAdd()), failure('unsupported', /Custom_Add/));
 });
 
 test('options out of range are refused', async () => {

@@ -44,13 +44,15 @@ describe('Tensor', () => {
     test(`rounds to the nearest ${type}, and ties to the even one`, () => {
       const below = [...bits.subarray(0, infinity - 1)];
       const between = (share) => below.map((i) => values[i] + share * (values[i + 1] - values[i]));
-      assert.deepEqual([...new Tensor(type, between(0.25)).data], below);
+      // Closer to a tie than float32 can tell.
+      const HAIR = 2 ** -30;
+      assert.deepEqual([...new Tensor(type, between(0.5 - HAIR)).data], below);
       assert.deepEqual(
         [...new Tensor(type, between(0.5)).data],
         below.map((i) => i + (i % 2)),
       );
       assert.deepEqual(
-        [...new Tensor(type, between(0.75)).data],
+        [...new Tensor(type, between(0.5 + HAIR)).data],
         below.map((i) => i + 1),
       );
       assert.deepEqual([...new Tensor(type, [1e39, -1e39]).data], [infinity, infinity | 0x8000]);

@@ -32,16 +32,26 @@ test('inspect shows ports, operators, memory and metadata', async () => {
   );
   assert.deepEqual([report.sizes, report.metadata], [{ batch: 5 }, { author: 'Zoë' }]);
 
+  assert.deepEqual(report.operators, [
+    { op: 'Add', count: 1 },
+    { op: 'Mul', count: 1 },
+  ]);
+
   const { stdout } = await lanewise('inspect', 'external.onnx');
   assert.match(stdout, /Inputs\n {2}x {2}float32 \[rows, 64\]/);
-  assert.match(stdout, /Operators, after fusion \(rows=1\)\n {2}1 {2}\w+/);
+  assert.match(stdout, /Operators\n {2}1 {2}MatMul\n\nA trial run \(rows=1\)\n {2}0\.0041 MFLOP/);
   assert.match(stdout, /kB {2}weights/);
 });
 
-test('inspect lists everything that is unsupported', async () => {
-  await assertFails(['inspect', 'unsupported.onnx'], 3, /Frobnicate.*Twiddle/s);
-  const { error } = JSON.parse((await lanewise('inspect', 'unsupported.onnx', '--json')).stdout);
-  assert.equal(error.code, 'unsupported');
+test('inspect describes an unsupported model, and lists all that is missing', async () => {
+  const { code, stdout, stderr } = await lanewise('inspect', 'unsupported.onnx');
+  assert.equal(code, 3);
+  assert.match(stdout, /Inputs\n {2}x {2}float32 \[2\].*Outputs\n {2}y.*1 {2}Twiddle/s);
+  assert.match(stderr, /Frobnicate.*Twiddle/s);
+  const { missing, error } = JSON.parse(
+    (await lanewise('inspect', 'unsupported.onnx', '--json')).stdout,
+  );
+  assert.deepEqual([missing, error.code], [['acme:Frobnicate', 'acme:Twiddle'], 'unsupported']);
 });
 
 test('run passes picture options on, and ranks classes', async () => {
@@ -133,6 +143,7 @@ test('each kind of mistake has its exit code', async () => {
     [['run', 'colour.onnx', 'z=pair.json'], 2, /inputs are: x/],
     [['run', 'colour.onnx', '--signature', 'other'], 2, /no signature "other"/],
     [['run', 'odd_names.onnx', 'pair.json', '-o', 'one.npy'], 2, /must be a folder/],
+    [['run', 'unsupported.onnx'], 3, /Frobnicate.*Twiddle/s],
     [['run', 'colour.onnx'], 4, /"x".*is missing/],
     [['run', 'absent.onnx'], 1, /absent\.onnx/],
     [['run', 'orange.png'], 1, /orange\.png/],
