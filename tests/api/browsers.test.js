@@ -1,7 +1,13 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { after, before, describe, test } from 'node:test';
-import { launchBrowser, openPage, serve, skipWithoutBrowser } from '../support/browser.js';
+import { after, before, describe } from 'node:test';
+import {
+  browserTest,
+  launchBrowser,
+  openPage,
+  serve,
+  skipWithoutBrowser,
+} from '../support/browser.js';
 import { SHARED, skipWithoutShared } from '../support/cases.js';
 import { ROOT, runProgram } from '../support/environment.js';
 import { assertFlat } from './support.js';
@@ -69,7 +75,7 @@ for (const name of ['chromium', 'firefox']) {
     }
 
     for (const isolated of [true, false]) {
-      test(`runs and aborts ${isolated ? 'with' : 'without'} isolation`, async (t) => {
+      browserTest(`runs and aborts ${isolated ? 'with' : 'without'} isolation`, async (t) => {
         const page = await visit(t, isolated);
         for (const worker of [false, true]) {
           const options = { threads: 2, worker };
@@ -83,7 +89,7 @@ for (const name of ['chromium', 'firefox']) {
       });
     }
 
-    test('a helper starts during a plain loop of runs', async (t) => {
+    browserTest('a helper starts during a plain loop of runs', async (t) => {
       const page = await visit(t, true);
       const started = await page.evaluate(async () => {
         const { loadModel } = await import('/dist/index.js');
@@ -103,7 +109,7 @@ for (const name of ['chromium', 'firefox']) {
       assert.equal(started, 1);
     });
 
-    test('falls back, with notes, when the scripts of workers are broken', async (t) => {
+    browserTest('falls back, with notes, when the scripts of workers are broken', async (t) => {
       const broken = (_, response) =>
         response.writeHead(200, { 'Content-Type': 'text/javascript' }).end('throw new Error("no")');
       const server = await serve(
@@ -120,7 +126,7 @@ for (const name of ['chromium', 'firefox']) {
       await page.close();
     });
 
-    test('survives aborts, disposals and growth, and holds 50 models', async (t) => {
+    browserTest('survives aborts, disposals and growth, and holds 50 models', async (t) => {
       const page = await visit(t, true);
       const { right, aborted, disposed } = await play(page, 'stress', { runs: 2000, seed: 2 });
       assert.ok(right > 1800 && aborted > 0 && disposed > 0, `${[right, aborted, disposed]}`);
@@ -128,7 +134,7 @@ for (const name of ['chromium', 'firefox']) {
     });
 
     if (name === 'chromium') {
-      test('memory is flat over 1,000 loads and disposals', async (t) => {
+      browserTest('memory is flat over 1,000 loads and disposals', async (t) => {
         const page = await visit(t, true);
         const sizes = [];
         for (let batch = 0; batch < 20; batch++) {
@@ -139,7 +145,7 @@ for (const name of ['chromium', 'firefox']) {
       });
     }
 
-    test('Silero VAD runs in an AudioWorklet', { skip: skipWithoutShared }, async (t) => {
+    browserTest('Silero VAD runs in an AudioWorklet', { skip: skipWithoutShared }, async (t) => {
       const page = await visit(t, false);
       assert.equal(await page.evaluate(runWorklet), 'right');
     });

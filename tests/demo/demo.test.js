@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, before, describe, test } from 'node:test';
+import { after, before, describe } from 'node:test';
 import { createServer } from 'vite';
-import { launchBrowser, serve, skipWithoutBrowser } from '../support/browser.js';
+import { browserTest, launchBrowser, serve, skipWithoutBrowser } from '../support/browser.js';
 import { make, ROOT, runPython } from '../support/environment.js';
 import { hubFolder } from '../support/hub.js';
 import { smallModels } from '../support/scratch.js';
@@ -126,7 +126,7 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
   });
   after(() => Promise.all([browser?.close(), isolated?.close(), plain?.close()]));
 
-  test('opens on the sample, on a phone and with no isolation', async (t) => {
+  browserTest('opens on the sample, on a phone and with no isolation', async (t) => {
     const page = await openDemo(t, { server: plain, viewport: { width: 360, height: 740 } });
     await oneFaceAt(page, 0.44, 0.24);
     assert.ok((await personAt(page, 0.4, 0.6)) > 240 && (await personAt(page, 0.9, 0.05)) < 15);
@@ -138,7 +138,7 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
     assert.equal(await page.isVisible('.face'), false);
   });
 
-  test('finds the face in a dropped photo, and refuses what is not one', async (t) => {
+  browserTest('finds the face in a dropped photo, and refuses what is not one', async (t) => {
     const page = await openDemo(t);
     await dropFile(page, '#stage', 'wide.jpg', readFileSync(join(models, 'wide.jpg')));
     assert.equal(await settled(page, 'vision'), '');
@@ -148,7 +148,7 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
     assert.match(await settled(page, 'vision'), /weights\.bin is not a picture/);
   });
 
-  test('follows the camera until it is stopped', async (t) => {
+  browserTest('follows the camera until it is stopped', async (t) => {
     const page = await openDemo(t, { permissions: ['camera'] });
     await page.click('#use-camera');
     assert.equal(await settled(page, 'vision'), '');
@@ -160,13 +160,13 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
     await oneFaceAt(page, 0.44, 0.24);
   });
 
-  test('says so when the camera is refused', async (t) => {
+  browserTest('says so when the camera is refused', async (t) => {
     const page = await openDemo(t, { permissions: [] });
     await page.click('#use-camera');
     assert.match(await settled(page, 'vision'), /camera was refused/);
   });
 
-  test('ranks sentences by meaning, after a failed and a cancelled download', async (t) => {
+  browserTest('ranks sentences by meaning, after a failed and a cancelled download', async (t) => {
     const page = await openDemo(t, { expectedErrors: /ERR_INTERNET_DISCONNECTED/ });
     await page.route(`${HUB}tokenizer.json`, (route) => route.abort('internetdisconnected'), {
       times: 1,
@@ -190,26 +190,29 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
     assert.equal(await settled(page, 'search'), 'Type a query.');
   });
 
-  test("runs a visitor's model with its data file, and races it against onnxruntime-web", async (t) => {
-    const page = await openDemo(t);
-    await page.setInputFiles('#model-files', join(models, 'external.onnx'));
-    assert.match(await settled(page, 'inspect'), /weights\.bin/);
-    await page.setInputFiles(
-      '#model-files',
-      ['weights.bin', 'external.onnx'].map((name) => join(models, name)),
-    );
-    assert.match(await settled(page, 'inspect'), /external\.onnx .* is ready/);
-    assert.match(await page.textContent('#model-inputs'), /float32 \[rows, 64\]/);
-    await page.getByLabel('rows').fill('300');
-    await page.keyboard.press('Enter');
-    assert.match(await settled(page, 'inspect'), /ran in 1 step\b/);
-    assert.match(await page.textContent('#model-outputs'), /float32 \[300, 32\]/);
-    assert.equal((await barValues(page, 'operator-times')).length, 1);
-    assert.match(await page.textContent('#weight-bytes'), /^[\d.]+ kB$/);
-    await race(page);
-  });
+  browserTest(
+    "runs a visitor's model with its data file, and races it against onnxruntime-web",
+    async (t) => {
+      const page = await openDemo(t);
+      await page.setInputFiles('#model-files', join(models, 'external.onnx'));
+      assert.match(await settled(page, 'inspect'), /weights\.bin/);
+      await page.setInputFiles(
+        '#model-files',
+        ['weights.bin', 'external.onnx'].map((name) => join(models, name)),
+      );
+      assert.match(await settled(page, 'inspect'), /external\.onnx .* is ready/);
+      assert.match(await page.textContent('#model-inputs'), /float32 \[rows, 64\]/);
+      await page.getByLabel('rows').fill('300');
+      await page.keyboard.press('Enter');
+      assert.match(await settled(page, 'inspect'), /ran in 1 step\b/);
+      assert.match(await page.textContent('#model-outputs'), /float32 \[300, 32\]/);
+      assert.equal((await barValues(page, 'operator-times')).length, 1);
+      assert.match(await page.textContent('#weight-bytes'), /^[\d.]+ kB$/);
+      await race(page);
+    },
+  );
 
-  test('says what is wrong with a model, and shows its names as text', async (t) => {
+  browserTest('says what is wrong with a model, and shows its names as text', async (t) => {
     const page = await openDemo(t);
     const drop = async (name) => {
       await dropFile(page, '#model-drop', name, readFileSync(join(models, name)));
@@ -221,7 +224,7 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
     assert.match(await page.textContent('#model-inputs'), /<img src=x>/);
   });
 
-  test('races LiteRT.js, which it loads only then', async (t) => {
+  browserTest('races LiteRT.js, which it loads only then', async (t) => {
     const page = await openDemo(t, { server: plain });
     const loaded = () =>
       page.evaluate(() =>
@@ -236,7 +239,7 @@ describe('the demo', { skip: skipWithoutBrowser() }, () => {
     assert.match(await loaded(), /litert/);
   });
 
-  test('is served with isolation in development, where the race works too', async (t) => {
+  browserTest('is served with isolation in development, where the race works too', async (t) => {
     const settings = {
       root: join(ROOT, 'web-demo'),
       base: '/site/',

@@ -17,6 +17,7 @@ import { dirname, join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { transform } from 'esbuild';
 import {
+  browserTest,
   launchBrowser,
   openPage,
   respondWith,
@@ -114,7 +115,7 @@ function addExample(page, { language, tag, code, line }) {
   }
   if (language !== 'js') return;
   if (tag === 'browser') {
-    test(title, { skip: skipWithoutBrowser() }, () => checkScript(code, runInBrowser));
+    browserTest(title, { skip: skipWithoutBrowser() }, () => checkScript(code, runInBrowser));
   } else if (tag || ONLY_PARSED.includes(page)) {
     test(`${title} parses`, () => transform(code));
   } else {

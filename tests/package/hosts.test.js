@@ -7,8 +7,11 @@ import { promisify } from 'node:util';
 import * as esbuild from 'esbuild';
 import { publint } from 'publint';
 import * as vite from 'vite';
+import * as vite7 from 'vite7';
 import webpack from 'webpack';
 import {
+  browserTest,
+  ISOLATION_HEADERS,
   launchBrowser,
   openPage,
   respondWith,
@@ -126,19 +129,19 @@ async function serveUnbundled(context, query, headers) {
 }
 
 function defineUnbundledTests(visit) {
-  test("a module script under script-src 'self' 'wasm-unsafe-eval'", async (context) => {
+  browserTest("a module script under script-src 'self' 'wasm-unsafe-eval'", async (context) => {
     const headers = { 'Content-Security-Policy': "script-src 'self' 'wasm-unsafe-eval'" };
     await visit(await serveUnbundled(context, {}, headers), EVERY_WAY);
   });
 
-  test('a CDN on another origin', async (context) => {
+  browserTest('a CDN on another origin', async (context) => {
     const headers = { 'Access-Control-Allow-Origin': '*' };
     const cdn = await serve({ '/': inProject('node_modules/lanewise') }, { headers });
     context.after(cdn.close);
     await visit(await serveUnbundled(context, { entry: `${cdn.url}/dist/index.js` }), EVERY_WAY);
   });
 
-  test('a module worker', async (context) => {
+  browserTest('a module worker', async (context) => {
     await visit(await serveUnbundled(context, { context: 'worker' }), EVERY_WAY);
   });
 }
@@ -148,31 +151,29 @@ describeBrowser('firefox', defineUnbundledTests);
 describeBrowser('chromium', (visit) => {
   defineUnbundledTests(visit);
 
-  test('a service worker', async (context) => {
+  browserTest('a service worker', async (context) => {
     await visit(await serveUnbundled(context, { context: 'serviceWorker' }), ONE_THREAD);
   });
 
-  test("Vite's development server", async (context) => {
-    const headers = {
-      'Cross-Origin-Opener-Policy': 'same-origin',
-      'Cross-Origin-Embedder-Policy': 'require-corp',
-    };
-    const server = await vite.createServer({
-      root: project.folder,
-      logLevel: 'warn',
-      server: { host: '127.0.0.1', headers },
+  for (const { version, createServer, build } of [vite, vite7]) {
+    browserTest(`the development server of Vite ${version}`, async (context) => {
+      const server = await createServer({
+        root: project.folder,
+        logLevel: 'warn',
+        server: { host: '127.0.0.1', headers: ISOLATION_HEADERS },
+      });
+      context.after(() => server.close());
+      await server.listen();
+      await visit(server.resolvedUrls.local[0], EVERY_WAY);
     });
-    context.after(() => server.close());
-    await server.listen();
-    await visit(server.resolvedUrls.local[0], EVERY_WAY);
-  });
 
-  test('a Vite build', async (context) => {
-    await vite.build({ root: project.folder, logLevel: 'warn', build: { outDir: 'vite' } });
-    await visit(await serveApp(context, 'vite'), EVERY_WAY);
-  });
+    browserTest(`a build by Vite ${version}`, async (context) => {
+      await build({ root: project.folder, logLevel: 'warn', build: { outDir: 'vite' } });
+      await visit(await serveApp(context, 'vite'), EVERY_WAY);
+    });
+  }
 
-  test('webpack', async (context) => {
+  browserTest('webpack', async (context) => {
     const stats = await promisify(webpack)({
       mode: 'production',
       context: project.folder,
@@ -185,7 +186,7 @@ describeBrowser('chromium', (visit) => {
     await visit(`${url}/script.html`, EVERY_WAY);
   });
 
-  test('esbuild, given the wasm', async (context) => {
+  browserTest('esbuild, given the wasm', async (context) => {
     await esbuild.build({
       entryPoints: [inProject('page-with-wasm.js')],
       outdir: inProject('esbuild'),

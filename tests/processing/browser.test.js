@@ -1,7 +1,12 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { test } from 'node:test';
-import { launchBrowser, openPage, serve, skipWithoutBrowser } from '../support/browser.js';
+import {
+  browserTest,
+  launchBrowser,
+  openPage,
+  serve,
+  skipWithoutBrowser,
+} from '../support/browser.js';
 import { ROOT } from '../support/environment.js';
 import { smallModels } from '../support/scratch.js';
 
@@ -51,9 +56,8 @@ async function convertPictures() {
 }
 
 for (const name of ['chromium', 'firefox']) {
-  test(`pictures of every kind, with the model in a worker, in ${name}`, {
-    skip: skipWithoutBrowser(name),
-  }, async (t) => {
+  const skip = skipWithoutBrowser(name);
+  browserTest(`every kind of picture, and a model in a worker, in ${name}`, { skip }, async (t) => {
     const server = await serve({ '/dist/': join(ROOT, 'dist'), '/models/': await smallModels() });
     const browser = await launchBrowser(name);
     t.after(() => Promise.all([browser.close(), server.close()]));

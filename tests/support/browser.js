@@ -3,6 +3,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { extname, join, sep } from 'node:path';
+import { test } from 'node:test';
 import { chromium, firefox } from 'playwright-core';
 import { findProgram, skipUnless } from './environment.js';
 
@@ -18,7 +19,7 @@ const CONTENT_TYPES = {
   '.wasm': 'application/wasm',
 };
 
-const ISOLATION_HEADERS = {
+export const ISOLATION_HEADERS = {
   'Cross-Origin-Opener-Policy': 'same-origin',
   'Cross-Origin-Embedder-Policy': 'require-corp',
 };
@@ -92,6 +93,12 @@ const missing = (name) => `${name} is not on PATH, and LANEWISE_${name.toUpperCa
 /** The `skip` option for a test that needs this browser. */
 export function skipWithoutBrowser(name = 'chromium') {
   return skipUnless(BROWSERS[name].path, missing(name));
+}
+
+/** `test`, with a limit: Playwright would wait for ever on a page that has stopped answering. */
+export function browserTest(title, ...rest) {
+  const body = rest.pop();
+  return test(title, { timeout: 150_000, ...rest[0] }, body);
 }
 
 /** Starts a headless 'chromium' or 'firefox', and resolves to Playwright's `Browser`. */
