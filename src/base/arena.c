@@ -35,8 +35,10 @@ void *arena_allocate(Arena *arena, size_t count, size_t size) {
   if (bytes >= OWN_BLOCK_BYTES) return add_block(arena, bytes);
   bytes = round_up(bytes, ALIGNMENT);
   if (bytes >= arena->remaining) {
-    arena->next = add_block(arena, SHARED_BLOCK_BYTES);
-    arena->remaining = SHARED_BLOCK_BYTES;
+    // Blocks start small, since a model may have thousands of plans of a few nodes each.
+    size_t block_bytes = MIN(MAX(arena->bytes, OWN_BLOCK_BYTES), SHARED_BLOCK_BYTES);
+    arena->next = add_block(arena, block_bytes);
+    arena->remaining = block_bytes;
   }
   arena->next += bytes;
   arena->remaining -= bytes;

@@ -35,7 +35,8 @@ struct Tensor {
   // dimension only for operators that accept strided tensors.
   size_t row_stride;
 
-  // Set before prepare if this lies inside another tensor, so that nothing needs copying.
+  // Set before prepare if this lies inside another tensor, so that nothing needs copying. After
+  // prepare it is the outermost one.
   Tensor *whole;
   size_t view_offset; // In bytes.
 

@@ -53,8 +53,9 @@ struct Op {
   // Optional, for operators that only cut or join. Returns true if the part (an output, or with
   // OP_JOINS an input) is consecutive rows of the whole's last axis, or a band of columns of such
   // rows, and gives the index of its first element in the whole. The planner may then make it a
-  // view, and prepare skips each part for which is_view_of() holds.
-  bool (*locate_part)(const Node *node, int part, size_t *first_element);
+  // view, and prepare skips each part for which is_view_of() holds. `earlier` counts the elements
+  // of the parts before this one.
+  bool (*locate_part)(const Node *node, int part, size_t earlier, size_t *first_element);
 
   // Not called when every output is empty.
   void (*prepare)(Step *step, const Node *node);

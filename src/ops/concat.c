@@ -44,12 +44,10 @@ static void infer(Node *node) {
   node->outputs[0]->shape = shape;
 }
 
-static bool locate_part(const Node *node, int part, size_t *first_element) {
+static bool locate_part(const Node *node, int part, size_t earlier, size_t *first_element) {
   const AxisParams *params = node->params;
-  // A tensor that is joined twice cannot lie in both places.
-  for (int i = 0; i < node->input_count; i++)
-    if (i != part && node->inputs[i] == node->inputs[part]) return false;
-  return locate_along_axis(node->outputs[0], node->inputs, part, params->axis, first_element);
+  return locate_along_axis(node->outputs[0], node->inputs[part], params->axis, earlier,
+                           first_element);
 }
 
 static void prepare(Step *step, const Node *node) {

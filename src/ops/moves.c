@@ -96,9 +96,9 @@ bool locate_box(const Shape *whole, const Shape *part, const int32_t start[MAX_R
   return true;
 }
 
-bool locate_along_axis(const Tensor *whole, Tensor *const *parts, int part, int axis,
+bool locate_along_axis(const Tensor *whole, const Tensor *part, int axis, size_t earlier,
                        size_t *first_element) {
   int32_t start[MAX_RANK] = {0};
-  for (int i = 0; i < part; i++) start[axis] += parts[i]->shape.dims[axis];
-  return locate_box(&whole->shape, &parts[part]->shape, start, first_element);
+  start[axis] = (int32_t)(earlier / (tensor_count(whole) / (size_t)whole->shape.dims[axis]));
+  return locate_box(&whole->shape, &part->shape, start, first_element);
 }

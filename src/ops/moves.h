@@ -43,6 +43,6 @@ void prepare_move(Step *step, const Region *to, const Region *from, const Shape 
 bool locate_box(const Shape *whole, const Shape *part, const int32_t start[MAX_RANK],
                 size_t *first_element);
 
-// Op.locate_part for one of the `parts` that lie end to end along `axis` of `whole`.
-bool locate_along_axis(const Tensor *whole, Tensor *const *parts, int part, int axis,
+// Op.locate_part for one of several parts that lie end to end along `axis` of `whole`.
+bool locate_along_axis(const Tensor *whole, const Tensor *part, int axis, size_t earlier,
                        size_t *first_element);

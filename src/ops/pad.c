@@ -66,7 +66,8 @@ static void infer(Node *node) {
 }
 
 // The input's producer can write straight into the middle of a constant border.
-static bool locate_part(const Node *node, int part, size_t *first_element) {
+static bool locate_part(const Node *node, int part, size_t earlier, size_t *first_element) {
+  (void)earlier;
   const PadParams *params = node->params;
   return part == DATA && params->mode == PAD_CONSTANT &&
          locate_box(&node->outputs[0]->shape, &node->inputs[DATA]->shape, params->begin,

@@ -28,8 +28,8 @@ static void infer(Node *node) {
   node->outputs[0]->shape = ((const SliceParams *)node->params)->shape;
 }
 
-static bool locate_part(const Node *node, int part, size_t *first_element) {
-  (void)part;
+static bool locate_part(const Node *node, int part, size_t earlier, size_t *first_element) {
+  (void)part, (void)earlier;
   const SliceParams *slice = node->params;
   return has_unit_steps(slice) &&
          locate_box(&node->inputs[0]->shape, &slice->shape, slice->start, first_element);

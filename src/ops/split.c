@@ -68,9 +68,10 @@ static void infer(Node *node) {
     cut_evenly(node, params->axis, input->shape.dims[params->axis]);
 }
 
-static bool locate_part(const Node *node, int part, size_t *first_element) {
+static bool locate_part(const Node *node, int part, size_t earlier, size_t *first_element) {
   const SplitParams *params = node->params;
-  return locate_along_axis(node->inputs[DATA], node->outputs, part, params->axis, first_element);
+  return locate_along_axis(node->inputs[DATA], node->outputs[part], params->axis, earlier,
+                           first_element);
 }
 
 static void prepare(Step *step, const Node *node) {

@@ -26,10 +26,6 @@ static bool keeps_last_axis(const Shape *order) {
   return shape_last(order) == order->rank - 1;
 }
 
-static const Shape *order_of(const Node *transpose) {
-  return &((const TransposeParams *)transpose->params)->order;
-}
-
 static bool absorb_into_input(Graph *graph, Node *node, int index) {
   BatchedProductParams *params = node->params;
   const Tensor *input = node->inputs[index];

@@ -1,9 +1,14 @@
-// For patterns of float32 arithmetic. Each takes NULL as a tensor that matches nothing, so calls
-// nest.
+// For matching patterns, mostly of float32 arithmetic. A tensor may be NULL, which matches nothing,
+// so calls nest.
 #pragma once
 
 #include "graph/graph.h"
 #include "kernels/elementwise.h"
+#include "ops/movement.h"
+
+static inline const Shape *order_of(const Node *transpose) {
+  return &((const TransposeParams *)transpose->params)->order;
+}
 
 // The params of the elementwise node that made a float32 tensor, or NULL.
 const ElementwiseParams *elementwise_of(const Tensor *tensor);

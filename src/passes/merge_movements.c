@@ -3,6 +3,7 @@
 #include "ops/batched_product.h"
 #include "ops/movement.h"
 #include "ops/resample.h"
+#include "passes/match.h"
 #include "passes/passes.h"
 
 // What is known of each tensor that was there before the pass.
@@ -14,10 +15,6 @@ typedef struct Notes {
 
 static bool is_product(const Node *node) {
   return node && node->op == &op_batched_product;
-}
-
-static const Shape *order_of(const Node *transpose) {
-  return &((const TransposeParams *)transpose->params)->order;
 }
 
 static void share_transposes(Graph *graph, Notes *notes) {
@@ -148,7 +145,7 @@ static bool is_free(const Node *node, const Notes *notes) {
   size_t first;
   if (node->op == &op_transpose)
     return is_product(node->inputs[0]->producer) || notes[node->outputs[0]->id].feeds_product;
-  return node->op == &op_strided_slice && node->op->locate_part(node, 0, &first);
+  return node->op == &op_strided_slice && node->op->locate_part(node, 0, 0, &first);
 }
 
 static void merge_with_earlier_copy(Graph *graph, Node *node, const Notes *notes) {

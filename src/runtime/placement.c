@@ -16,20 +16,30 @@ typedef struct Placer {
   Ranges ranges;
 } Placer;
 
-// The tensor that owns the memory, and how far into it this one starts.
-static Tensor *root_of(Tensor *tensor, size_t *offset) {
-  for (*offset = 0; tensor->whole; tensor = tensor->whole) *offset += tensor->view_offset;
-  return tensor;
+// The tensor that owns the memory. Views of views can be as deep as the graph, so each that is
+// passed becomes a view of that one.
+static Tensor *root_of(Tensor *tensor) {
+  Tensor *root = tensor;
+  size_t offset = 0;
+  for (; root->whole; root = root->whole) offset += root->view_offset;
+  while (tensor != root) {
+    Tensor *whole = tensor->whole;
+    size_t within = tensor->view_offset;
+    tensor->whole = root;
+    tensor->view_offset = offset;
+    offset -= within;
+    tensor = whole;
+  }
+  return root;
 }
 
 static Home *home_of(const Placer *placer, Tensor *tensor) {
-  size_t offset;
-  return &placer->homes[root_of(tensor, &offset)->id];
+  return &placer->homes[root_of(tensor)->id];
 }
 
 static void bind(Placer *placer, Tensor *tensor) {
-  size_t offset;
-  Tensor *root = root_of(tensor, &offset);
+  Tensor *root = root_of(tensor);
+  size_t offset = tensor->view_offset;
   const Home *home = &placer->homes[root->id];
   Plan *plan = placer->plan;
   plan->bindings[plan->binding_count++] =
@@ -79,9 +89,8 @@ static Home *find_overwritable(const Placer *placer, const Node *node, int32_t i
     bool is_safe = home->last_step == index && home->range.bytes == bytes;
     for (int other = 0; other < node->input_count && is_safe; other++) {
       Tensor *input = node->inputs[other];
-      size_t offset;
-      if (input && &placer->homes[root_of(input, &offset)->id] == home)
-        is_safe = offset == 0 && matches_in_place(input, node->outputs[0]);
+      if (input && home_of(placer, input) == home)
+        is_safe = input->view_offset == 0 && matches_in_place(input, node->outputs[0]);
     }
     if (is_safe) return home;
   }
@@ -89,8 +98,7 @@ static Home *find_overwritable(const Placer *placer, const Node *node, int32_t i
 }
 
 static void place_output(Placer *placer, const Node *node, int32_t index, int output) {
-  size_t offset;
-  Tensor *root = root_of(node->outputs[output], &offset);
+  Tensor *root = root_of(node->outputs[output]);
   Home *home = &placer->homes[root->id];
   if (home->base || root->is_constant) return;
   home->base = &placer->workspace->data;

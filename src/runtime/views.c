@@ -2,7 +2,7 @@
 
 #include "graph/op.h"
 
-// What the nodes round a tensor allow.
+// What the nodes round a tensor allow. One that is joined twice cannot lie in both places.
 enum { NEEDS_DENSE = 1, SEEN_IN_JOIN = 2, JOINED_TWICE = 4 };
 
 static void note_needs(const Node *node, uint8_t *needs) {
@@ -46,10 +46,14 @@ static void place_alias(Tensor *part, Tensor *whole, const uint8_t *needs) {
 static void place_parts(const Node *node, Tensor *const *parts, int count, Tensor *whole,
                         const uint8_t *needs) {
   bool joins = node->op->flags & OP_JOINS;
+  size_t earlier = 0, first;
   for (int i = 0; i < count; i++) {
-    size_t first;
-    if (!is_movable(parts[i]) || (joins && (needs[parts[i]->id] & JOINED_TWICE))) continue;
-    if (node->op->locate_part(node, i, &first)) place_in_rows(parts[i], whole, first, needs);
+    Tensor *part = parts[i];
+    if (!part) continue;
+    if (is_movable(part) && !(joins && (needs[part->id] & JOINED_TWICE)) &&
+        node->op->locate_part(node, i, earlier, &first))
+      place_in_rows(part, whole, first, needs);
+    earlier += tensor_count(part);
   }
 }
 
