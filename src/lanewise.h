@@ -176,7 +176,8 @@ lw_status lw_model_compile(lw_model *model);
 
 // ---- Running ----
 
-// Chooses the signature that the calls below refer to, and abandons any unfinished run.
+// Chooses the signature that the calls below refer to, and abandons any unfinished run. Like one
+// that fails, that leaves state and variables as they were before its inputs were set.
 void lw_model_select(lw_model *model, int32_t signature);
 
 // Sizes an input and returns where its elements go, or NULL on failure (see lw_model_status).

@@ -36,6 +36,8 @@ static int32_t *count_honoured_uses(Plan *plan) {
 }
 
 void choose_appends(Plan *plan) {
+  // An earlier plan must leave the old value whole, in case a later one fails.
+  if (plan->next_position != END_OF_RUN) return;
   int32_t *honoured = NULL;
   for (int i = 0; i < plan->export_count; i++) {
     Export *export = &plan->exports[i];

@@ -7,6 +7,7 @@ enum { LEAST_CYCLES_WORTH_WAKING = 300000 };
 enum { LEAST_CHUNK_CYCLES = 8000, SEGMENT_CYCLES = 500, TRACING_CYCLES_PER_TENSOR = 1000 };
 
 void lw_model_select(lw_model *model, int32_t signature) {
+  model_settle_state(model, false);
   model->signature = signature;
   model->plan = NULL;
 }
@@ -25,6 +26,7 @@ static void size_input(void *argument) {
 void *lw_model_set_input(lw_model *model, int32_t index, const lw_shape *shape) {
   Slot *slot = model->ports[model->signature].inputs[index];
   Type type = model->program.info.signatures[model->signature].inputs[index].type;
+  slot_save(slot);
   bool is_sized = slot->is_set && !slot->room.length && slot->value.type == type &&
                   shape_equal(&slot->value.shape, shape);
   if (!is_sized && model_attempt(model, size_input, &(Feed){slot, type, shape}) != LW_OK)
@@ -33,7 +35,6 @@ void *lw_model_set_input(lw_model *model, int32_t index, const lw_shape *shape) 
 }
 
 void lw_model_want_output(lw_model *model, int32_t index, bool wanted) {
-
   model->ports[model->signature].results.wanted[index] = wanted;
 }
 
@@ -127,6 +128,7 @@ static void end_segment(lw_model *model) {
   model->position = model->plan->next_position;
   model->plan = NULL;
   model->is_done = model->position == END_OF_RUN;
+  if (model->is_done) model_settle_state(model, true);
 }
 
 static void begin_run(lw_model *model) {
@@ -165,6 +167,7 @@ lw_status lw_model_step(lw_model *model, double budget) {
   if (model->is_sharing) scheduler_set_open(&model->scheduler, false);
   model->is_sharing = false;
   if (status == LW_OK) return LW_OK;
+  model_settle_state(model, false);
   lw_model_start(model);
   // The model loaded, so what does not fit now is what it was fed.
   if (status == LW_INVALID_MODEL) model->failure.status = LW_INVALID_INPUT;

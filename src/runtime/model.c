@@ -21,6 +21,7 @@ lw_model *lw_model_create(const lw_options *options) {
 void lw_model_destroy(lw_model *model) {
   if (!model) return;
   model_drop_plans(model);
+  model_settle_state(model, false);
   for (Slot *slot = model->code.slots; slot; slot = slot->next) {
     buffer_free(&slot->buffer);
     buffer_free(&slot->spare);

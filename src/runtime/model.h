@@ -71,5 +71,8 @@ void model_drop_plans(lw_model *model);
 // Gives variables and state inputs that have no value their first one.
 void model_initialize_state(lw_model *model);
 
+// Keeps what a finished run did to them, and undoes what any other did.
+void model_settle_state(lw_model *model, bool is_finished);
+
 // Once the ports exist: makes each linked output feed its input.
 void model_connect_state(lw_model *model);

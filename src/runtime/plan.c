@@ -95,7 +95,8 @@ void plan_commit(const Plan *plan) {
     const Tensor *tensor = export->tensor;
     Slot *slot = export->slot;
     if (export->is_copied) memcpy(export->buffer->data, tensor->data, export->bytes);
-    if (export->buffer == &slot->spare) slot_swap_buffers(&slot->buffer, &slot->spare);
+    if (plan->next_position != END_OF_RUN) slot_save(slot);
+    if (export->buffer == &slot->spare) slot_swap_buffers(slot);
     slot->value = (lw_tensor){tensor->type, tensor->shape, slot->buffer.data};
     slot->room = tensor->room;
     slot->is_set = true;

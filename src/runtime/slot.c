@@ -24,7 +24,7 @@ static void move_to(Slot *slot, Room room) {
   for (size_t run = 0; run < runs; run++)
     memcpy((char *)slot->spare.data + run * to, (char *)slot->buffer.data + run * from,
            length * step);
-  slot_swap_buffers(&slot->buffer, &slot->spare);
+  slot_swap_buffers(slot);
   buffer_free(&slot->spare);
   slot->value.data = slot->buffer.data;
   slot->room = room;
@@ -35,8 +35,27 @@ void slot_arrange(Slot *slot, Room room) {
   if (slot->room.length != room.length) move_to(slot, room);
 }
 
-void slot_swap_buffers(Buffer *a, Buffer *b) {
-  Buffer first = *a;
-  *a = *b;
-  *b = first;
+void slot_save(Slot *slot) {
+  if (!slot->is_persistent || slot->has_saved) return;
+  slot->saved = (struct Saved){slot->value, slot->buffer, slot->room, slot->is_set};
+  slot->has_saved = true;
+  slot->buffer = (Buffer){0};
+  slot->is_set = false;
+}
+
+void slot_settle(Slot *slot, bool keeps_new_value) {
+  if (!slot->has_saved) return;
+  slot->has_saved = false;
+  buffer_free(keeps_new_value ? &slot->saved.buffer : &slot->buffer);
+  if (keeps_new_value) return;
+  slot->value = slot->saved.value;
+  slot->buffer = slot->saved.buffer;
+  slot->room = slot->saved.room;
+  slot->is_set = slot->saved.is_set;
+}
+
+void slot_swap_buffers(Slot *slot) {
+  Buffer old = slot->buffer;
+  slot->buffer = slot->spare;
+  slot->spare = old;
 }

@@ -84,7 +84,12 @@ void model_connect_state(lw_model *model) {
   }
 }
 
+void model_settle_state(lw_model *model, bool is_finished) {
+  for (Slot *slot = model->code.slots; slot; slot = slot->next) slot_settle(slot, is_finished);
+}
+
 void lw_model_reset(lw_model *model) {
+  model_settle_state(model, false);
   for (Slot *slot = model->code.slots; slot; slot = slot->next)
     if (slot->is_persistent) slot->is_set = false;
   model->has_variables_set = false;

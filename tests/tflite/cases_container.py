@@ -104,6 +104,16 @@ for name in "a constant", "a computed value":
         more_runs=[[floats(2, 3)]] * 2,
     )
 
+graph = Graph()
+variable = handle(graph)
+setup = Graph()
+setup.apply("ASSIGN_VARIABLE", [handle(setup), weights(2, 3)], [])
+graph.apply("CALL_ONCE", [], [], options("CallOnce", init_subgraph_index=1))
+total = graph.apply("ADD", [graph.apply("READ_VARIABLE", [variable], like(x)[0]), x])
+graph.apply("ASSIGN_VARIABLE", [variable, total], [])
+graph.apply("RESHAPE", [total, graph.apply("NEG", [feed([-3, -2])], "int32")], "float32")
+record("a variable that is assigned before a shape is computed", graph, setup)
+
 # ---- Shapes and storage ----
 
 graph = Graph()

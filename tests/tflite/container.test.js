@@ -38,6 +38,17 @@ test('a convolution between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND runs as one'
   assert.equal(steps.length, 1);
 });
 
+test('a run that fails after it has assigned a variable leaves it as it was', async (t) => {
+  const name = 'a variable that is assigned before a shape is computed';
+  const [model, untroubled] = [await load(t, name), await load(t, name)];
+  const [x, shape] = model.inputs.map((input) => input.name);
+  const feeds = { [x]: [1, 2, 3, 4, 5, 6], [shape]: [-3, -2] };
+  for (let turn = 0; turn < 3; turn++) {
+    assert.throws(() => model.runSync({ ...feeds, [shape]: [-5, -2] }), /cannot reshape/);
+    assert.deepEqual(model.runSync(feeds), untroubled.runSync(feeds));
+  }
+});
+
 describe('a custom operator', () => {
   async function callOf(t, name) {
     let call;

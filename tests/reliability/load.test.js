@@ -1,0 +1,45 @@
+// Very large graphs, and state under failure. `make bench ARGS='-s scaling'` times the same graphs.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { failure, load } from '../api/support.js';
+import { LARGE_GRAPHS } from '../support/large-graphs.js';
+import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
+
+describe('a graph of 20,000 nodes is right, and takes under 5 kB a node', () => {
+  const count = 20_000;
+  for (const [name, draw] of Object.entries(LARGE_GRAPHS)) {
+    test(name, async (t) => {
+      const graph = draw(count);
+      const model = await load(t, buildOnnx(graph), { threads: 1, maxMemory: count * 5000 });
+      const [output] = Object.values(model.runSync(graph.inputs));
+      assert.equal(output.data[0], graph.first);
+    });
+  }
+});
+
+describe('state is as it was', () => {
+  const open = { type: 'float32', dims: ['batch'] };
+  const accumulator = buildOnnx({
+    inputs: { x: open, total: open, index: ints(0) },
+    nodes: [node('Add', ['total', 'x'], 'next'), node('Gather', ['next', 'index'], 'y')],
+    outputs: { y: 'float32', next: 'float32' },
+  });
+  const vector = (...values) => tensor('float32', [values.length], values);
+  const valid = { x: vector(1, 2), index: ints(1) };
+
+  for (const [name, feeds] of Object.entries({
+    'after a step fails': { index: ints(2) },
+    'after a run that overrode it fails': { total: vector(7, 7), index: ints(2) },
+    'after a feed of it that does not fit': { total: vector(7, 7, 7) },
+  })) {
+    test(name, async (t) => {
+      const model = await load(t, accumulator, { threads: 1, state: { next: 'total' } });
+      for (const total of [2, 4, 6]) {
+        assert.throws(() => model.runSync({ ...valid, ...feeds }), failure('invalid-input'));
+        assert.equal(model.runSync(valid).y.data[0], total);
+      }
+      assert.equal(model.runSync({ ...valid, total: vector(7, 7) }).y.data[0], 9);
+      assert.equal(model.runSync(valid).y.data[0], 11);
+    });
+  }
+});
