@@ -143,6 +143,16 @@ for (const name of ['chromium', 'firefox']) {
         }
         assertFlat(sizes);
       });
+
+      test('memory is flat over 10,000 changes of shape', async (t) => {
+        const page = await visit(t, true);
+        const sizes = [];
+        for (let batch = 0; batch < 20; batch++) {
+          await play(page, 'changeShapes', { changes: 500 });
+          sizes.push(await rendererBytes(browser));
+        }
+        assertFlat(sizes);
+      });
     }
 
     browserTest('Silero VAD runs in an AudioWorklet', { skip: skipWithoutShared }, async (t) => {

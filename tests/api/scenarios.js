@@ -83,6 +83,19 @@ export async function holdMany({ loadModel }, { count }) {
   return right;
 }
 
+let changing;
+
+/** Runs a model that outlasts the call, on more shapes in turn than it keeps plans for. */
+export async function changeShapes({ loadModel }, { changes }) {
+  changing ??= await loadModel(rotations(1));
+  const [x, y, row] = [rowsOf(50), rowsOf(50), rowsOf(1)];
+  for (let change = 0; change < changes; change++) {
+    const [from, to] = [x, y].map((rows) => rows.subarray(0, (1 + (change % 50)) * row.length));
+    await changing.run(from, { outputs: { y: to } });
+  }
+  checkRotated(y, x, 1);
+}
+
 /** Loads, runs and disposes of a model, making little garbage of its own. */
 export async function loadRepeatedly({ loadModel }, { loads }) {
   const [bytes, x, y] = [rotations(1), rowsOf(1024), rowsOf(1024)];

@@ -6,6 +6,8 @@ import { pathToFileURL } from 'node:url';
 import { launchBrowser, openPage, respondWith, serve } from '../support/browser.js';
 import { enginePath } from '../support/engines.js';
 import { ROOT } from '../support/environment.js';
+import { LARGE_GRAPHS } from '../support/large-graphs.js';
+import { buildOnnx } from '../support/onnx-builder.js';
 
 export const HOSTS = ['chromium', 'firefox', 'node', 'node20', 'node22', 'node24'];
 
@@ -14,9 +16,14 @@ const IMPORTS = { '@litertjs/wasm-utils': `${PEERS}/@litertjs/wasm-utils/dist/in
 const PAGE = `<!doctype html><link rel="icon" href="data:,">
 <script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script><body>`;
 
-/** Serves the checkout, the baseline build, and `folders` of cases by their names. */
+function sendLargeGraph(request, response) {
+  const query = new URL(request.url, 'http://localhost').searchParams;
+  response.end(buildOnnx(LARGE_GRAPHS[query.get('name')](Number(query.get('count')))));
+}
+
+/** Serves the checkout, the baseline build, large graphs, and `folders` of cases by their names. */
 export function serveBench(folders, { baseline }) {
-  const routes = { '/': respondWith(PAGE), '/project/': ROOT };
+  const routes = { '/': respondWith(PAGE), '/project/': ROOT, '/large': sendLargeGraph };
   if (baseline) routes['/baseline/'] = baseline;
   for (const [name, folder] of Object.entries(folders)) routes[`/cases/${name}/`] = folder;
   return serve(routes, { isolated: true });

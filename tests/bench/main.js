@@ -37,10 +37,11 @@ function listCases(set, serverUrl) {
     }));
 }
 
-function selectCases({ sets, accepts = () => true, defaults = /./ }, options) {
+function selectCases({ sets = [], cases = [], accepts = () => true, defaults = /./ }, options) {
   const { url, kinds, formats, pattern = defaults } = options;
   return sets
     .flatMap((set) => listCases(set, url))
+    .concat(cases)
     .filter(accepts)
     .filter(({ kind, model }) => kinds.includes(kind) && formats.includes(extname(model).slice(1)))
     .filter(({ name }) => pattern.test(name));

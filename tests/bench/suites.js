@@ -1,5 +1,6 @@
-// The tables that the benchmark prints. A suite names the `sets` of cases that it draws on, the
-// cases that it takes when none are named, and how to `run(host, cases, options)` them.
+// The tables that the benchmark prints. A suite names the `sets` of cases that it draws on, or
+// its own `cases`; those that it takes when none are named; and how to `run(host, cases, options)`.
+import { LARGE_GRAPHS } from '../support/large-graphs.js';
 import { runtimesFor } from './host/runtimes.js';
 import { median } from './host/timing.js';
 import {
@@ -97,8 +98,9 @@ async function timeInterfaces(host, cases) {
   ];
 }
 
+const megabytes = (bytes) => (bytes === undefined ? '-' : (bytes / 1e6).toFixed(2));
+
 async function reportMemory(host, cases) {
-  const megabytes = (bytes) => (bytes === undefined ? '-' : (bytes / 1e6).toFixed(2));
   console.log();
   printRow('MB after one run', 'file', 'weights', 'arena', 'total', 'total/file', 'load');
   const results = [];
@@ -112,6 +114,39 @@ async function reportMemory(host, cases) {
       printProblems(result);
     };
     results.push(...(await measureEach(host, 'measureMemory', [testCase], print)));
+  }
+  return results;
+}
+
+async function reportScaling(host, cases, { url }) {
+  console.log();
+  printRow('load and first run', '5,000 nodes', '50,000', 'growth', 'MB', 'MB', 'growth');
+  const results = [];
+  for (const { name } of cases) {
+    await host.close();
+    const measure = (count) =>
+      host.measure('measureScaling', {
+        name,
+        count,
+        url: `${url}/large?name=${name}&count=${count}`,
+      });
+    await measure(1000); // Warms the engine up.
+    const pair = [await measure(5000), await measure(50_000)];
+    const cells = (values, format) => [
+      ...values.map(format),
+      `${(values[1] / values[0]).toFixed(1)}x`,
+    ];
+    const times = cells(
+      pair.map(({ times }) => times.lanewise),
+      formatTime,
+    );
+    const sizes = cells(
+      pair.map(({ total }) => total),
+      megabytes,
+    );
+    printRow(name, ...times, ...sizes);
+    pair.forEach(printProblems);
+    results.push(...pair.map((result) => ({ name, ...result })));
   }
   return results;
 }
@@ -154,5 +189,10 @@ export const SUITES = {
     sets: ['shared', 'models'],
     defaults: /^(deeplab|mobilenet_v2|resnet18|minilm.*_128|distilgpt2|vit)/,
     run: reportMemory,
+  },
+  scaling: {
+    about: 'time and memory from 5,000 to 50,000 nodes',
+    cases: Object.keys(LARGE_GRAPHS).map((name) => ({ name, kind: 'float', model: 'large.onnx' })),
+    run: reportScaling,
   },
 };

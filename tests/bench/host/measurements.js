@@ -9,6 +9,7 @@ import { endTurn, median, takeTurns, timeCalls } from './timing.js';
 
 export { measureDecoder } from './decoder.js';
 export { measureLimits } from './limits.js';
+export { measureScaling } from './scaling.js';
 
 function timeRuns(sessions, feeds, settings) {
   return takeTurns(
