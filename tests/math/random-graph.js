@@ -7,7 +7,7 @@ const MOST_ELEMENTS = 12000;
 const countOf = (dims) => dims.reduce((count, dim) => count * dim, 1);
 
 /** A value is `{ name, dims }`. Each motif takes one, and returns another unless it does not fit. */
-class FloatGraph {
+export class FloatGraph {
   sketch = new Sketch();
   values = [];
   #state;
@@ -381,7 +381,8 @@ class FloatGraph {
     return value;
   }
 
-  build() {
+  /** Returns the last value. */
+  draw() {
     let x = this.settle(
       this.input([
         this.pick([1, 1, 2]),
@@ -400,7 +401,11 @@ class FloatGraph {
       );
       x = this.settle(this[motif](x) ?? x);
     }
-    this.sketch.output(this.activation(x).name);
+    return x;
+  }
+
+  build() {
+    this.sketch.output(this.activation(this.draw()).name);
     for (const { name } of this.values) if (this.chance(0.06)) this.sketch.output(name);
     for (const name of Object.keys(this.sketch.graph.inputs))
       delete this.sketch.graph.outputs[name];

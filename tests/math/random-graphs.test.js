@@ -2,6 +2,7 @@
 // For a longer search: GRAPH_SEEDS=1000-5000 node --test tests/math/random-graphs.test.js
 import { test } from 'node:test';
 import { floatGraph, quantizedGraph } from './random-graph.js';
+import { attentionGraph, dynamicGraph } from './random-transformers.js';
 import { checkSketch } from './sketch.js';
 
 const [FIRST, LAST] = (process.env.GRAPH_SEEDS ?? '1-200').split('-').map(Number);
@@ -17,6 +18,8 @@ function roundingError({ data }) {
 for (const [kind, generate, tolerance] of [
   ['float', floatGraph, roundingError],
   ['quantized', quantizedGraph, { absolute: 0, relative: 0 }],
+  ['attention', attentionGraph, roundingError],
+  ['dynamically quantized', dynamicGraph, roundingError],
 ]) {
   test(`${kind} graphs`, async () => {
     const failures = [];
