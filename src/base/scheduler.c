@@ -64,7 +64,8 @@ bool scheduler_run(Scheduler *scheduler, const Job *job) {
                                               (uint32_t)(job->items * (i + 1) / range_count));
   scheduler->posted++;
   work_until_dry(scheduler, 0);
-  while (scheduler->working > scheduler->crashed) continue;
+  for (uint64_t looks = 0; scheduler->working > scheduler->crashed; looks++)
+    if (looks == job->patience) return false;
   return scheduler->crashed == 0;
 }
 

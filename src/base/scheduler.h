@@ -16,6 +16,10 @@ typedef struct Job {
   const void *context;
   size_t items;
   size_t least_chunk; // Fewer items than this are not worth a call.
+
+  // How many times to look for the helpers' last chunks before taking them for dead. A thread that
+  // is killed from outside says nothing.
+  uint64_t patience;
 } Job;
 
 // A zeroed Scheduler is closed and ready.
@@ -37,8 +41,8 @@ typedef struct Scheduler {
 // Helpers stay for as long as it is open.
 void scheduler_set_open(Scheduler *scheduler, bool is_open);
 
-// For the driving thread, which is thread 0. Returns false if a helper crashed, in which case some
-// items may not have been done and the scheduler must not be used again.
+// For the driving thread, which is thread 0. Returns false if a helper crashed or fell silent. Some
+// items may then be undone, or still being done, and the scheduler must not be used again.
 bool scheduler_run(Scheduler *scheduler, const Job *job);
 
 void scheduler_help(Scheduler *scheduler, int thread);

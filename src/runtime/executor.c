@@ -54,12 +54,6 @@ bool lw_model_done(const lw_model *model) {
   return model->is_done;
 }
 
-typedef struct SharedStage {
-  StageFunction *run;
-  Work work;
-  size_t thread_scratch_bytes;
-} SharedStage;
-
 static void run_chunk(const void *context, int thread, size_t begin, size_t end) {
   const SharedStage *stage = context;
   Work work = stage->work;
@@ -67,10 +61,24 @@ static void run_chunk(const void *context, int thread, size_t begin, size_t end)
   stage->run(&work, begin, end);
 }
 
+// A helper that was given up on may yet wake and finish its chunk, so all that it could touch is
+// left to it for good.
+static void give_up_run_memory(lw_model *model) {
+  const Plan *plan = model->plan;
+  model->plans[model->position].newest = plan->older;
+  model->workspace = (Buffer){0};
+  for (int i = 0; i < plan->export_count; i++)
+    if (!plan->exports[i].tensor->room.length) *plan->exports[i].buffer = (Buffer){0};
+}
+
 static void share_stage(lw_model *model, const Stage *stage, const Work *work) {
-  SharedStage shared = {stage->run, *work, model->plan->thread_scratch_bytes};
+  model->shared_stage = (SharedStage){stage->run, *work, model->plan->thread_scratch_bytes};
   size_t least_chunk = (size_t)(LEAST_CHUNK_CYCLES / stage->item_cycles) + 1;
-  if (!scheduler_run(&model->scheduler, &(Job){run_chunk, &shared, stage->items, least_chunk})) {
+  // Some seconds of this thread's own time, and many times what the whole stage should take.
+  uint64_t patience = (1ull << 32) + (uint64_t)(16 * (float)stage->items * stage->item_cycles);
+  Job job = {run_chunk, &model->shared_stage, stage->items, least_chunk, patience};
+  if (!scheduler_run(&model->scheduler, &job)) {
+    give_up_run_memory(model);
     model->request_help = NULL;
     fail(LW_OPERATOR_FAILED, "a worker thread stopped in the middle of the run");
   }

@@ -21,6 +21,12 @@ typedef struct PlanList {
   Plan *newest;
 } PlanList;
 
+typedef struct SharedStage {
+  StageFunction *run;
+  Work work;
+  size_t thread_scratch_bytes;
+} SharedStage;
+
 struct lw_model {
   Scheduler scheduler;
   Arena arena;     // The source graph and the weights.
@@ -51,6 +57,7 @@ struct lw_model {
   Fault fault;
 
   bool is_sharing;
+  SharedStage shared_stage;
   lw_help_request *request_help;
   void *help_context;
   lw_observer *observer;

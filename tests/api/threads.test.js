@@ -168,16 +168,18 @@ describe('a worker that dies', () => {
     assert.equal(code, 'operator-failed');
   });
 
-  test('between two parts of a run leaves the rest to the calling thread', async () => {
+  test('from outside never hangs a run, and the next is right', async () => {
     const threads = await inOwnProcess(async ({ loadModel, rotations, rowsOf, checkRotated }) => {
       const started = new Promise((resolve) => process.once('worker', resolve));
       const model = await loadModel(rotations(40), { threads: 2 });
       const x = rowsOf(2048);
-      await model.run(x);
-      const helper = await started;
-      const run = model.run(x);
-      await helper.terminate();
-      checkRotated((await run).y.data, x, 40);
+      for (let i = 0; i < 3; i++) await model.run(x);
+      const run = model.run(x).catch((error) => error);
+      await (await started).terminate();
+      // It depends on whether the helper held work at that moment.
+      const outcome = await run;
+      if (outcome.code !== 'operator-failed') checkRotated(outcome.y.data, x, 40);
+      checkRotated((await model.run(x)).y.data, x, 40);
       return model.runtime.threads;
     });
     assert.equal(threads, 1);

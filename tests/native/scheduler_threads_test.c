@@ -53,7 +53,7 @@ static void visit(const void *context, int thread, size_t begin, size_t end) {
 }
 
 static void check_random_job(void) {
-  Job job = {visit, NULL, (size_t)random_int(0, MOST_ITEMS), (size_t)random_int(1, 20)};
+  Job job = {visit, NULL, (size_t)random_int(0, MOST_ITEMS), (size_t)random_int(1, 20), UINT64_MAX};
   describe_case("%zu items in chunks of %zu or more", job.items, job.least_chunk);
   memset(visits, 0, sizeof visits);
   CHECK(scheduler_run(&scheduler, &job));
@@ -92,7 +92,8 @@ static void crash_a_helper(const void *context, int thread, size_t begin, size_t
 TEST(a_crashed_helper_fails_the_job_without_stalling_it) {
   start_helpers();
   scheduler_set_open(&scheduler, true);
-  bool succeeded = scheduler_run(&scheduler, &(Job){crash_a_helper, NULL, MOST_ITEMS, 1});
+  bool succeeded =
+      scheduler_run(&scheduler, &(Job){crash_a_helper, NULL, MOST_ITEMS, 1, UINT64_MAX});
   stop_helpers();
   CHECK(!succeeded);
 }
