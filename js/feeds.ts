@@ -125,6 +125,9 @@ function arrange(feeds: unknown, inputs: readonly Port[], required: readonly num
   }
   const record = feeds as Record<string, unknown>;
   const names = Object.keys(record);
+  if (names.length === 0 && kindOf(feeds) !== 'Object') {
+    throw invalidInput(`feeds are a record, a list or one value, not ${kindOf(feeds)}`);
+  }
   let known = 0;
   const list = inputs.map(({ name }) => {
     if (!Object.hasOwn(record, name)) return undefined;

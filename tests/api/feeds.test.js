@@ -42,6 +42,7 @@ describe('the forms of feeds', () => {
     for (const b of [null, 'text', {}, new ArrayBuffer(4), new DataView(new ArrayBuffer(4))]) {
       assert.throws(() => model.runSync({ a: 1, b }), refused(/input "b"/));
     }
+    assert.throws(() => model.runSync(new Map([['a', 1]])), refused(/not Map/));
     await assert.rejects(model.run(), refused(/"a".*missing/));
   });
 
