@@ -145,11 +145,19 @@ static void combine(Fusion *fusion, int input, Function function, Tensor *operan
   *held = *held ? emit_binary(fusion->graph, function, *held, operand) : operand;
 }
 
+// An infinite factor does not distribute over a sum: its terms would cancel to NaN.
+static bool is_finite(const Tensor *constant) {
+  const float *values = constant->data;
+  for (size_t i = tensor_count(constant); i-- > 0;)
+    if (!isfinite(values[i])) return false;
+  return true;
+}
+
 static bool fuse_scale(Fusion *fusion, Tensor *factor) {
   if (!is_still_linear(fusion) || fusion->inputs[LAYER_RESIDUAL] || !is_per_column(fusion, factor))
     return false;
-  // A float32 depthwise layer would have to rebuild its table on every run.
-  if (!factor->is_constant && !fusion->params.takes_integers) return false;
+  // A float32 depthwise layer would have to rebuild its table for each computed factor.
+  if (factor->is_constant ? !is_finite(factor) : !fusion->params.takes_integers) return false;
   combine(fusion, LAYER_SCALE, FN_MULTIPLY, factor);
   if (fusion->inputs[LAYER_BIAS]) combine(fusion, LAYER_BIAS, FN_MULTIPLY, factor);
   return true;

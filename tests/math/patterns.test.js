@@ -154,3 +154,9 @@ test('a long chain is cut into a few steps', async () => {
   });
   assert.ok(steps.length <= 10, `${steps}`);
 });
+
+test('an infinite factor is not distributed over a bias', async () => {
+  await check(({ Add, MatMul, Mul }, sketch) =>
+    Mul(Add(MatMul(sketch.input([8, 4]), floats(4, 4)), floats(4)), Infinity),
+  );
+});
