@@ -66,6 +66,7 @@ void hoist_past_movements(Graph *graph) {
     node->origin = copy->origin;
     node_replace(graph, node, copy->op, copy->params, inputs, copy->input_count);
   }
+  if (!graph->cursor) return;
   graph->cursor = NULL;
   // An emitted reshape may have bypassed the one emitted just before it.
   graph_prune(graph);

@@ -124,6 +124,7 @@ static void match_variance(Tensor *statistic, Norm *norm) {
 
 // sqrt(variance + epsilon), or its reciprocal.
 static bool match_deviation(Tensor *statistic, bool is_reciprocal, Norm *norm) {
+  if (!statistic) return false;
   *norm = (Norm){0};
   Tensor *root = before_reshapes(statistic), *sum = NULL;
   if (is_reciprocal) {
@@ -141,6 +142,7 @@ static bool match_deviation(Tensor *statistic, bool is_reciprocal, Norm *norm) {
 
 // The reciprocal deviation, alone or times a scale.
 static bool match_factor(Tensor *factor, Norm *norm) {
+  if (!elementwise_of(before_reshapes(factor))) return false;
   if (match_deviation(factor, true, norm)) return true;
   for (int side = 0; side < 2; side++) {
     if (!match_deviation(operand_of(factor, FN_MULTIPLY, side), true, norm)) continue;
@@ -175,6 +177,7 @@ static Tensor *other_factor(const Tensor *product, const Tensor *factor) {
 // TensorFlow's x * factor + (bias - mean * factor).
 static bool match_distributed(const Tensor *result, int side, Norm *norm) {
   Tensor *product = operand_of(result, FN_ADD, side), *shift = operand_of(result, FN_ADD, !side);
+  if (!operand_of(shift, FN_SUBTRACT, 0)) return false;
   for (int position = 0; position < 2; position++) {
     Tensor *factor = operand_of(product, FN_MULTIPLY, position);
     Tensor *mean = factor ? other_factor(operand_of(shift, FN_SUBTRACT, 1), factor) : NULL;

@@ -323,8 +323,9 @@ static bool sink_by_rule(Graph *graph, Node *node, const struct Rule *rule) {
 }
 
 bool sink_transposes(Graph *graph, Node *node) {
-  for (const struct Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
-    if (rule->op == node->op && sink_by_rule(graph, node, rule)) return true;
+  if (largest_transpose(node, node->input_count))
+    for (const struct Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
+      if (rule->op == node->op && sink_by_rule(graph, node, rule)) return true;
   // A transpose stays after a dequantize, where the next node will find it.
   return node->op != &op_transpose && sink_dequantize(graph, node);
 }

@@ -37,13 +37,12 @@ static Tensor *import_slot(Tracer *tracer, Slot *slot, bool as_constant) {
 
 static Tensor *copy_constant(Graph *graph, const Tensor *source) {
   Tensor *copy = graph_tensor(graph);
-  *copy = (Tensor){.type = source->type,
-                   .shape = source->shape,
-                   .data = source->data,
-                   .row_stride = source->row_stride,
-                   .is_constant = true,
-                   .id = copy->id,
-                   .storage = source->storage};
+  copy->type = source->type;
+  copy->shape = source->shape;
+  copy->data = source->data;
+  copy->row_stride = source->row_stride;
+  copy->is_constant = true;
+  copy->storage = source->storage;
   return copy;
 }
 
