@@ -1,6 +1,7 @@
 // Very large graphs, and state under failure. `make bench ARGS='-s scaling'` times the same graphs.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { counter, ENDLESS } from '../api/models.js';
 import { failure, load } from '../api/support.js';
 import { LARGE_GRAPHS } from '../support/large-graphs.js';
 import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
@@ -42,4 +43,15 @@ describe('state is as it was', () => {
       assert.equal(model.runSync(valid).y.data[0], 11);
     });
   }
+
+  test('after a run that overrode it is aborted', async (t) => {
+    const model = await load(t, counter, { threads: 1, state: { y: 'x' } });
+    const outputs = ['y'];
+    assert.equal((await model.run({ count: 3 }, { outputs })).y.data[0], 3);
+    const signal = AbortSignal.timeout(20);
+    await assert.rejects(model.run({ ...ENDLESS, x: 50 }, { signal }), {
+      name: 'TimeoutError',
+    });
+    assert.equal((await model.run({ count: 2 }, { outputs })).y.data[0], 5);
+  });
 });

@@ -175,14 +175,14 @@ def describe_operator(model, operator, index_of):
 def describe_model(graphs):
     model = make("Model", version=3, buffers=[make("Buffer")], operator_codes=[], subgraphs=[])
     for graph in graphs:
-        tensors = graph.tensors
+        tensors = {x: index for index, x in enumerate(graph.tensors)}
         model.subgraphs.append(
             make(
                 "SubGraph",
-                tensors=[describe_tensor(model, x, tensors.index) for x in tensors],
-                operators=[describe_operator(model, x, tensors.index) for x in graph.operators],
-                inputs=[tensors.index(x) for x in graph.inputs],
-                outputs=[tensors.index(x) for x in graph.outputs],
+                tensors=[describe_tensor(model, x, tensors.get) for x in tensors],
+                operators=[describe_operator(model, x, tensors.get) for x in graph.operators],
+                inputs=[tensors[x] for x in graph.inputs],
+                outputs=[tensors[x] for x in graph.outputs],
             )
         )
     return model
