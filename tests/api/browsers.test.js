@@ -144,7 +144,7 @@ for (const name of ['chromium', 'firefox']) {
         assertFlat(sizes);
       });
 
-      test('memory is flat over 10,000 changes of shape', async (t) => {
+      browserTest('memory is flat over 10,000 changes of shape', async (t) => {
         const page = await visit(t, true);
         const sizes = [];
         for (let batch = 0; batch < 20; batch++) {
