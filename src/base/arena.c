@@ -8,6 +8,13 @@
 
 enum { ALIGNMENT = 16, SHARED_BLOCK_BYTES = 32768, OWN_BLOCK_BYTES = 4096, FIRST_CAPACITY = 4 };
 
+// Apart, allocations each have the sanitizer's guards, and a test can make any one of them fail.
+#ifdef SEPARATE_ALLOCATIONS
+enum { SHARES_BLOCKS = false };
+#else
+enum { SHARES_BLOCKS = true };
+#endif
+
 // Stands in the cache line before its contents.
 typedef struct ArenaBlock {
   struct ArenaBlock *previous, *next;
@@ -32,7 +39,7 @@ static char *add_block(Arena *arena, size_t bytes) {
 
 void *arena_allocate(Arena *arena, size_t count, size_t size) {
   size_t bytes = checked_multiply(count, size);
-  if (bytes >= OWN_BLOCK_BYTES) return add_block(arena, bytes);
+  if (bytes >= OWN_BLOCK_BYTES || !SHARES_BLOCKS) return add_block(arena, bytes);
   bytes = round_up(bytes, ALIGNMENT);
   if (bytes >= arena->remaining) {
     // Blocks start small, since a model may have thousands of plans of a few nodes each.

@@ -4,7 +4,7 @@
 #include "graph/step.h"
 
 // Shape arithmetic folds whatever the budget.
-enum { ALWAYS_FOLDED_BYTES = 256 };
+enum { ALWAYS_FOLDED_BYTES = 256, ALWAYS_FOLDED_CYCLES = 20000 };
 
 bool node_has_constant_inputs(const Node *node) {
   if (node->op->flags & (OP_NEVER_FOLD | OP_CONTROL)) return false;
@@ -13,31 +13,37 @@ bool node_has_constant_inputs(const Node *node) {
   return true;
 }
 
-static void evaluate(Graph *graph, const Node *node) {
-  Step step = {.node = node, .arena = graph->arena, .model_arena = graph->model_arena};
-  step_prepare(&step);
-  size_t scratch_bytes = checked_add(step.scratch_bytes, step.thread_scratch_bytes);
+static void evaluate(Graph *graph, const Step *step) {
+  const Node *node = step->node;
+  for (int i = 0; i < node->output_count; i++)
+    node->outputs[i]->data = arena_allocate(graph->arena, tensor_bytes(node->outputs[i]), 1);
+  size_t scratch_bytes = checked_add(step->scratch_bytes, step->thread_scratch_bytes);
   char *scratch = arena_allocate(graph->arena, scratch_bytes, 1);
   Fault fault = {0};
   Work work = {.node = node,
                .scratch = scratch,
-               .thread_scratch = scratch + step.scratch_bytes,
+               .thread_scratch = scratch + step->scratch_bytes,
                .fault = &fault,
                .run_arena = graph->arena};
-  for (int i = 0; i < step.stage_count; i++) {
-    work.state = stage_state(&step, &step.stages[i]);
-    step.stages[i].run(&work, 0, step.stages[i].items);
+  for (int i = 0; i < step->stage_count; i++) {
+    work.state = stage_state(step, &step->stages[i]);
+    step->stages[i].run(&work, 0, step->stages[i].items);
     fault_raise(&fault);
   }
   arena_release(graph->arena, scratch, scratch_bytes);
 }
 
-static bool spend_budget(Graph *graph, const Node *node) {
-  uint64_t bytes = 0;
-  for (int i = 0; i < node->output_count; i++) bytes += tensor_bytes(node->outputs[i]);
+static bool spend_bytes(Graph *graph, uint64_t bytes) {
   if (bytes <= ALWAYS_FOLDED_BYTES) return true;
   if (bytes > graph->fold_budget) return false;
   graph->fold_budget -= (size_t)bytes;
+  return true;
+}
+
+static bool spend_cycles(Graph *graph, double cycles) {
+  if (cycles <= ALWAYS_FOLDED_CYCLES) return true;
+  if (cycles > graph->fold_cycles) return false;
+  graph->fold_cycles -= cycles;
   return true;
 }
 
@@ -47,10 +53,11 @@ bool fold_node(Graph *graph, Node *node) {
     node->outputs[0]->data = node->inputs[0]->data;
     node->outputs[0]->storage = node->inputs[0]->storage;
   } else {
-    if (!spend_budget(graph, node)) return false;
-    for (int i = 0; i < node->output_count; i++)
-      node->outputs[i]->data = arena_allocate(graph->arena, tensor_bytes(node->outputs[i]), 1);
-    evaluate(graph, node);
+    Step step = {.node = node, .arena = graph->arena, .model_arena = graph->model_arena};
+    if (!spend_bytes(graph, total_bytes(node->outputs, node->output_count)) ||
+        !spend_cycles(graph, step_prepare(&step)))
+      return false;
+    evaluate(graph, &step);
   }
   for (int i = 0; i < node->output_count; i++) {
     node->outputs[i]->is_constant = true;

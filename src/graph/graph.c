@@ -16,6 +16,12 @@ size_t tensor_bytes(const Tensor *tensor) {
                                      : checked_multiply(count, type_size(tensor->type));
 }
 
+uint64_t total_bytes(Tensor *const *tensors, int count) {
+  uint64_t bytes = 0;
+  for (int i = 0; i < count; i++) bytes += tensors[i] ? tensor_bytes(tensors[i]) : 0;
+  return bytes;
+}
+
 void require_type(const Tensor *tensor, Type type) {
   if (tensor->type != type)
     fail_unsupported("%s is not supported here, only %s", type_name(tensor->type), type_name(type));

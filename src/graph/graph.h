@@ -80,6 +80,7 @@ struct Graph {
   // The rest is for concrete graphs.
   bool is_concrete;
   size_t fold_budget; // Bytes of constants that folding may still make.
+  double fold_cycles; // And cycles that it may still spend, for nothing can abort it.
   Arena *model_arena; // For what outlives this graph, such as packed weights.
 
   // Offered each inferred node before it is added, and like Op.lower may replace it.
@@ -115,6 +116,7 @@ static inline size_t tensor_count(const Tensor *tensor) {
 }
 
 size_t tensor_bytes(const Tensor *tensor);
+uint64_t total_bytes(Tensor *const *tensors, int count); // Some may be absent.
 
 static inline bool tensor_is_dense(const Tensor *tensor) {
   return tensor->row_stride == (size_t)shape_last(&tensor->shape);

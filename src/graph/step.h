@@ -19,5 +19,9 @@ static inline const void *stage_state(const Step *step, const Stage *stage) {
   return stage->state ? stage->state : step->state;
 }
 
-// Has the node's operator fill in the step, unless there is nothing to compute.
-void step_prepare(Step *step);
+static inline float stage_cycles(const Stage *stage) {
+  return (float)stage->items * stage->item_cycles;
+}
+
+// Has the node's operator fill in the step, unless there is nothing to compute. Returns its cycles.
+float step_prepare(Step *step);

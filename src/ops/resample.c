@@ -7,7 +7,7 @@
 #include "ops/remap.h"
 #include "ops/via_float.h"
 
-enum { AXES_PER_PASS = 2, NO_AXIS = -1 };
+enum { AXES_PER_PASS = 2, NO_AXIS = -1, EXTRAPOLATION_CYCLES = 20 };
 
 ResampleParams resample_permuted(const ResampleParams *params, const Shape *order) {
   ResampleParams permuted = {.mode = params->mode};
@@ -201,7 +201,8 @@ static void prepare_interpolation(Step *step, const Node *node) {
   // A lone outer axis is better blended in long rows, beside an axis that does not change.
   if (__builtin_popcount(mask) == 1 && last_axis_in(mask) < last - 1) mask |= 1u << (last - 1);
   state->x_axis = last_axis_in(mask);
-  state->y_axis = last_axis_in(mask & ~(1u << state->x_axis));
+  int first = __builtin_ctz(mask); // lower() leaves one axis or two.
+  state->y_axis = first < state->x_axis ? first : NO_AXIS;
   state->image_axes = ~(mask | 1u << last);
   state->channels = state->x_axis == last ? 1 : (size_t)output->shape.dims[last];
   state->horizontal = taps_of_axis(step, node, state->x_axis);
@@ -218,8 +219,9 @@ static void prepare_interpolation(Step *step, const Node *node) {
   state->blend_weights_at = step_request_thread_scratch(step, taps, sizeof(float));
 
   double multiplies = (double)(taps + state->horizontal.count);
+  bool extrapolates = ((const ResampleParams *)node->params)->mode.coordinates == COORDINATES_CROP;
   step_add_stage(step, run_interpolation, tensor_count(output) / floats,
-                 (double)floats * multiplies / 4);
+                 (double)floats * (multiplies / 4 + (extrapolates ? EXTRAPOLATION_CYCLES : 0)));
   step->flops = 2 * multiplies * (double)tensor_count(output);
 }
 

@@ -8,8 +8,9 @@
 
 enum { IMAGES, REGIONS, BATCH_INDICES };
 
-// A bin takes a sample for each pixel that it spans, so a wild region could take for ever.
-enum { MOST_SAMPLES_A_SIDE = 4096 };
+// Without a sampling ratio, a bin takes a sample for each pixel that it spans, so a wild region
+// could take for ever.
+enum { MOST_SAMPLING_RATIO = 64, MOST_IMAGES_SPANNED = 4, FREE_PIXELS_SPANNED = 1024 };
 
 static bool lower(Graph *graph, Node *node) {
   node->inputs[REGIONS] = emit_cast(graph, node->inputs[REGIONS], LW_FLOAT32);
@@ -26,8 +27,8 @@ static void infer(Node *node) {
   require(shape_equal(&node->inputs[REGIONS]->shape, &SHAPE(count, 4)),
           "each batch index needs a region of 4 coordinates");
   require(params->height > 0 && params->width > 0, "the output's size must be positive");
-  require(params->sampling_ratio >= 0 && params->sampling_ratio <= MOST_SAMPLES_A_SIDE,
-          "the sampling ratio must be from 0 to %d", MOST_SAMPLES_A_SIDE);
+  require(params->sampling_ratio >= 0 && params->sampling_ratio <= MOST_SAMPLING_RATIO,
+          "the sampling ratio must be from 0 to %d", MOST_SAMPLING_RATIO);
   node->outputs[0]->type = LW_FLOAT32;
   node->outputs[0]->shape = SHAPE(count, params->height, params->width, images->dims[3]);
 }
@@ -42,7 +43,8 @@ static bool place_bin(SampleLine *line, const RoiAlignParams *params, const floa
   line->extent = extent / (float)bins;
   line->start = start + (float)bin * line->extent;
   float samples = params->sampling_ratio ? (float)params->sampling_ratio : ceilf(line->extent);
-  if (!(samples <= MOST_SAMPLES_A_SIDE)) return false;
+  float widest = MOST_IMAGES_SPANNED * (float)line->length + FREE_PIXELS_SPANNED;
+  if (!params->sampling_ratio && !(extent <= widest)) return false;
   line->samples = (int32_t)MAX(samples, 0);
   return true;
 }
@@ -76,7 +78,8 @@ static void run(const Work *work, size_t begin, size_t end) {
 
 static void prepare(Step *step, const Node *node) {
   const Shape *shape = &node->outputs[0]->shape;
-  step_add_stage(step, run, shape_rows(shape), 200 + 4.0 * shape_last(shape));
+  int side = MAX(((const RoiAlignParams *)node->params)->sampling_ratio, 2);
+  step_add_stage(step, run, shape_rows(shape), side * side * (50.0 + shape_last(shape)));
 }
 
 const Op op_roi_align = {

@@ -12,6 +12,9 @@ enum { MOST_GROWTH = 8, FREE_GROWTH_BYTES = 1 << 16 };
 // Bytes by which all folding together may outgrow what it consumes, beyond widening.
 enum { TOTAL_GROWTH_BYTES = 64 << 20 };
 
+// The time that all folding together may take. Moving a byte counts as a cycle.
+enum { FREE_CYCLES = 1 << 27, CYCLES_PER_CONSTANT_BYTE = 128 };
+
 // A smaller constant is widened or transposed at once.
 enum { LEAST_DEFERRED_ELEMENTS = 1 << 15 };
 
@@ -60,30 +63,41 @@ static void become_constant(Graph *graph, Tensor *output, const Tensor *result) 
   output->uses = uses;
 }
 
-static uint64_t total_bytes(Tensor *const *tensors, int count) {
+// A constant with several uses is shared out among them.
+static uint64_t share_of_constants(const Node *node) {
   uint64_t bytes = 0;
-  for (int i = 0; i < count; i++) bytes += tensors[i] ? tensor_bytes(tensors[i]) : 0;
+  for (int i = 0; i < node->input_count; i++) {
+    const Tensor *input = node->inputs[i];
+    if (input && input->is_constant) bytes += tensor_bytes(input) / (size_t)MAX(input->uses, 1);
+  }
   return bytes;
 }
 
 static void try_folding(const Loading *loading, Node *node, int64_t *growth_left) {
   Graph *graph = loading->graph;
   uint64_t input_bytes = total_bytes(node->inputs, node->input_count);
-  uint64_t allowed = *growth_left > 0 ? MOST_GROWTH * input_bytes + FREE_GROWTH_BYTES : input_bytes;
+  if ((double)input_bytes > graph->fold_cycles) return;
+  bool is_one_widening = node->op == &op_cast || node->op == &op_dequantize;
+  uint64_t allowed = MOST_GROWTH * input_bytes + FREE_GROWTH_BYTES;
+  if (!is_one_widening || *growth_left <= 0)
+    allowed = MIN(allowed, share_of_constants(node) + (uint64_t)MAX(*growth_left, 0));
   Folding folding = {.node = node,
                      .concrete = {.arena = loading->temporary,
                                   .model_arena = graph->arena,
                                   .is_concrete = true,
-                                  .fold_budget = (size_t)MIN(allowed, MAX_BYTES)}};
+                                  .fold_budget = (size_t)MIN(allowed, MAX_BYTES),
+                                  .fold_cycles = graph->fold_cycles - (double)input_bytes}};
   // A node that fails may be in a branch that is never taken. If it is, tracing reports it.
-  Failure ignored;
-  if (!attempt(&ignored, evaluate, &folding)) return;
+  Failure failure;
+  bool is_evaluated = attempt(&failure, evaluate, &folding);
+  graph->fold_cycles = folding.concrete.fold_cycles;
+  if (failure.status == LW_OUT_OF_MEMORY) fail(failure.status, "%s", failure.message);
+  if (!is_evaluated) return;
   for (int i = 0; i < node->output_count; i++)
     if (!folding.results[i]->is_constant) return;
 
   for (int i = 0; i < node->output_count; i++)
     become_constant(graph, node->outputs[i], folding.results[i]);
-  bool is_one_widening = node->op == &op_cast || node->op == &op_dequantize;
   if (!is_one_widening || node->inputs[0]->uses > 1)
     *growth_left -= (int64_t)total_bytes(node->outputs, node->output_count);
   graph_unlink(graph, node);
@@ -97,6 +111,9 @@ static void try_folding(const Loading *loading, Node *node, int64_t *growth_left
 
 void fold_constants(const Loading *loading, bool before_packing) {
   int64_t growth_left = TOTAL_GROWTH_BYTES;
+  loading->graph->fold_cycles = FREE_CYCLES;
+  for (const Node *node = loading->graph->first; node; node = node->next)
+    loading->graph->fold_cycles += CYCLES_PER_CONSTANT_BYTE * (double)share_of_constants(node);
   for (Node *node = loading->graph->first; node; node = node->next) {
     if (!node_has_constant_inputs(node) || (before_packing && is_done_by_packing(node))) continue;
     *loading->active = node;

@@ -8,7 +8,7 @@
 #include "runtime/views.h"
 
 // What one plan may precompute from constants and shapes.
-enum { FOLD_BUDGET_BYTES = 4 << 20 };
+enum { FOLD_BUDGET_BYTES = 4 << 20, FOLD_BUDGET_CYCLES = 1 << 26 };
 
 // What a step costs before it touches an element.
 enum { STEP_OVERHEAD_CYCLES = 100 };
@@ -20,6 +20,7 @@ Plan *plan_create(Arena *model_arena) {
   plan->graph = (Graph){.arena = &plan->arena,
                         .is_concrete = true,
                         .fold_budget = FOLD_BUDGET_BYTES,
+                        .fold_cycles = FOLD_BUDGET_CYCLES,
                         .model_arena = model_arena};
   return plan;
 }
@@ -47,13 +48,10 @@ static void prepare_step(Plan *plan, const Node *node) {
   PlannedStep *planned = &plan->steps[plan->step_count++];
   Step *step = &planned->step;
   *step = (Step){.node = node, .arena = &plan->arena, .model_arena = plan->graph.model_arena};
-  if (!is_settled_by_view(node)) step_prepare(step);
-  planned->cycles = STEP_OVERHEAD_CYCLES;
-  for (int i = 0; i < step->stage_count; i++) {
-    float cycles = (float)step->stages[i].items * step->stages[i].item_cycles;
-    planned->cycles += cycles;
-    if (stage_is_shareable(&step->stages[i])) plan->shareable_cycles += cycles;
-  }
+  planned->cycles = STEP_OVERHEAD_CYCLES + (is_settled_by_view(node) ? 0 : step_prepare(step));
+  for (int i = 0; i < step->stage_count; i++)
+    if (stage_is_shareable(&step->stages[i]))
+      plan->shareable_cycles += stage_cycles(&step->stages[i]);
   plan->thread_scratch_bytes = MAX(plan->thread_scratch_bytes, step->thread_scratch_bytes);
 }
 

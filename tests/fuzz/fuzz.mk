@@ -4,13 +4,19 @@
 FUZZ_SECONDS ?= 60
 FUZZ_FLAGS := -max_len=8192 -timeout=10 -artifact_prefix=build/fuzz/ -print_final_stats=1
 
+DRIVE_FLAGS := $(asan_FLAGS) -Wl,--wrap=aligned_alloc -pthread
+
 fuzz_FLAGS := $(asan_FLAGS) -fsanitize=fuzzer-no-link
 $(eval $(call native_build,fuzz))
 
-build/fuzz/fuzz_model: build/fuzz/tests/fuzz/fuzz_model.o build/fuzz/lanewise.a
-	$(NATIVE_CC) $(asan_FLAGS) -fsanitize=fuzzer -pthread $^ -lm -o $@
+build/fuzz/fuzz_model: build/fuzz/tests/fuzz/fuzz_model.o build/asan/tests/fuzz/drive.o build/fuzz/lanewise.a
+	$(NATIVE_CC) $(DRIVE_FLAGS) -fsanitize=fuzzer $^ -lm -o $@
 
-build/fuzz/seeds: tests/fuzz/seeds.py $(wildcard tests/tflite/*.py) | python
+TEST_PROGRAMS += build/asan/fail_allocations
+build/asan/fail_allocations: $(call objects,asan,tests/fuzz/fail_allocations.c tests/fuzz/drive.c) build/asan/lanewise.a
+	$(NATIVE_CC) $(DRIVE_FLAGS) $^ -lm -o $@
+
+build/fuzz/seeds: tests/fuzz/seeds.py tests/fuzz/networks.py $(wildcard tests/tflite/*.py) | python
 	@rm -rf $@
 	$(PYTHON) $< $@
 

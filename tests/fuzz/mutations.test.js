@@ -1,5 +1,5 @@
 // Damaged models against the wasm build, whose size_t has 32 bits where the native fuzzer's has 64.
-// LANEWISE_MUTATIONS sets how many are made from each valid model.
+// LANEWISE_MUTATIONS sets how many are made from each valid model; from 100, every extreme is tried.
 import assert from 'node:assert/strict';
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -70,5 +70,20 @@ for (const format of ['onnx', 'tflite']) {
         ran += await survives(mutate(original, changes), `${name} with ${changes.join(' ')}`);
     }
     assert.ok(ran > (names.length * MUTATIONS) / 50, `only ${ran} got as far as a result`);
+  });
+
+  test(`${format} models with absurd numbers run or fail in good order, and soon`, async (t) => {
+    const extremes = join(folder, `${format}-extremes`);
+    const stride = MUTATIONS < 100 ? 13 : 1;
+    await runPython(['tests/fuzz/extremes.py', join(folder, format), extremes, `${stride}`]);
+    const names = readdirSync(extremes);
+    let ran = 0;
+    for (const name of names) {
+      const before = process.cpuUsage();
+      ran += await survives(readFileSync(join(extremes, name)), name);
+      assert.ok(process.cpuUsage(before).user < 1e6, `${name} took over a second`);
+    }
+    t.diagnostic(`${ran} of ${names.length} ran`);
+    assert.ok(ran > names.length / 50);
   });
 }

@@ -7,7 +7,7 @@
 NATIVE_CC ?= $(firstword $(wildcard $(TOOLCHAIN)/bin/clang) cc)
 # That clang has its own system root, and SIMDe is outside it.
 NATIVE_FLAGS := $(COMMON_FLAGS) -g -O1 -fno-omit-frame-pointer -pthread -idirafter /usr/include
-asan_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all
+asan_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -DSEPARATE_ALLOCATIONS
 tsan_FLAGS := -fsanitize=thread
 
 LIBRARY_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)

@@ -135,3 +135,8 @@ huge = constant(
     np.zeros(1), sparsity=make("SparsityParameters", traversal_order=[0, 1], dim_metadata=levels)
 )
 invalid("a huge sparse tensor", "expands", alone("DENSIFY", [huge.but(shape=(20000, 20000))]))
+blocks = make(
+    "SparsityParameters", traversal_order=[0, 1], block_map=[0], dim_metadata=levels
+)
+empty = huge.but(shape=(0,), sparsity=blocks)
+invalid("an empty sparse tensor in blocks", "do not divide", alone("DENSIFY", [empty]))

@@ -71,12 +71,10 @@ static Tensor *concat(Call *call) {
 
 static Tensor *split(Call *call) {
   int count = call->output_count;
-  require(count && int_attribute(call, "num_outputs", count) == count,
+  require(int_attribute(call, "num_outputs", count) == count,
           "num_outputs is not the number of outputs, %d", count);
-  Tensor *sizes = call->inputs[1] = ints_attribute_or_input(call, "split", 1);
+  call->inputs[1] = ints_attribute_or_input(call, "split", 1);
   call->input_count = 2;
-  require(!sizes || !sizes->is_constant || tensor_count(sizes) == (size_t)count,
-          "there are %zu sizes for %d outputs", tensor_count(sizes), count);
   SplitParams params = {int_attribute(call, "axis", 0), .last_may_be_short = call->opset >= 18};
   return apply_for_outputs(call, &op_split, &params, count);
 }

@@ -2,8 +2,6 @@
 #include "ops/random.h"
 
 #include "import/tflite/operators.h"
-#include "ops/compose.h"
-#include "ops/reduction.h"
 
 // An operator's place in the file keeps apart the streams of those that have no seed.
 static float seed_of(const Operation *operation) {
@@ -24,16 +22,8 @@ void tflite_random_normal(Operation *operation) {
              emit_random_normal(operation->graph, operand(operation, 0), seed_of(operation)));
 }
 
-// With Gumbel noise added to the logits, the largest is a sample.
 void tflite_multinomial(Operation *operation) {
-  Graph *graph = operation->graph;
-  Tensor *logits = emit_unsqueeze(graph, operand(operation, 0), 1);
-  Tensor *samples = emit_as_vector(graph, emit_cast(graph, operand(operation, 1), LW_INT64));
-  Tensor *dims = emit_shape_of(graph, logits);
-  Tensor *shape = emit_join(graph, emit_slice(graph, dims, 0, 0, 1), samples, 0);
-  shape = emit_join(graph, shape, emit_slice(graph, dims, 0, 2, 3), 0);
-  Tensor *noise = emit_unary(graph, FN_LOG, emit_random_uniform(graph, shape, seed_of(operation)));
-  noise = emit_unary(graph, FN_LOG, emit_unary(graph, FN_NEGATE, noise));
-  Tensor *noisy = emit_subtract(graph, logits, noise);
-  set_index_result(operation, 0, emit(graph, &op_arg_extreme, &(ArgExtremeParams){2}, noisy));
+  Tensor *logits = operand(operation, 0), *count = operand(operation, 1);
+  set_index_result(operation, 0,
+                   emit_multinomial(operation->graph, logits, count, seed_of(operation)));
 }

@@ -45,7 +45,7 @@ static void read_levels(Expansion *expansion, const Shape *shape, const FlatTabl
                             shape->rank);
     Level *level = &expansion->levels[i];
     level->length = is_block ? flat_int(&table, LEVEL_DENSE_SIZE) : left.dims[axis];
-    require(level->length > 0 && left.dims[axis] % level->length == 0,
+    require(level->length > 0 && left.dims[axis] > 0 && left.dims[axis] % level->length == 0,
             "a sparse tensor's blocks do not divide its shape");
     level->stride = (size_t)(shape->dims[axis] / left.dims[axis]) *
                     shape_product(shape, axis + 1, shape->rank) * expansion->element_size;
