@@ -1,20 +1,26 @@
-import { globSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { defineConfig, type Plugin } from 'vite';
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-/** What a page downloads of each runtime, at most. */
+/** What a page downloads of each runtime to run on one thread. */
 const RUNTIME_FILES = {
-  lanewise: 'node_modules/lanewise/dist/{index.js,lanewise-relaxed.wasm}',
-  onnxruntime:
-    'node_modules/onnxruntime-web/dist/{ort.wasm.bundle.min.mjs,ort-wasm-simd-threaded.wasm}',
-  litert: 'node_modules/@litertjs/core/{dist/index.js,wasm/litert_wasm_internal.*}',
+  lanewise: ['lanewise/dist/index.js', 'lanewise/dist/lanewise-relaxed.wasm'],
+  onnxruntime: [
+    'onnxruntime-web/dist/ort.wasm.bundle.min.mjs',
+    'onnxruntime-web/dist/ort-wasm-simd-threaded.wasm',
+  ],
+  litert: [
+    '@litertjs/core/dist/index.js',
+    '@litertjs/core/wasm/litert_wasm_internal.js',
+    '@litertjs/core/wasm/litert_wasm_internal.wasm',
+  ],
 };
 
-function gzippedSize(pattern: string): number {
-  const files = globSync(pattern, { cwd: here('.') }).map((path) => readFileSync(here(path)));
+function gzippedSize(paths: string[]): number {
+  const files = paths.map((path) => readFileSync(here(`node_modules/${path}`)));
   return gzipSync(Buffer.concat(files)).length;
 }
 

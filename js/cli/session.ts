@@ -23,8 +23,7 @@ export interface Report {
 
 export function choosePorts(model: Description, signature: string | undefined) {
   if (signature === undefined) return model;
-  const chosen = model.signatures[signature];
-  if (chosen) return chosen;
+  if (Object.hasOwn(model.signatures, signature)) return model.signatures[signature];
   const names = Object.keys(model.signatures).join(', ') || 'none';
   throw new UsageError(`The model has no signature "${signature}". It has: ${names}.`);
 }

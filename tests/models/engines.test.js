@@ -4,7 +4,13 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import { launchBrowser, openPage, serve, skipWithoutBrowser } from '../support/browser.js';
+import {
+  browserTest,
+  launchBrowser,
+  openPage,
+  serve,
+  skipWithoutBrowser,
+} from '../support/browser.js';
 import { listCases, readCase, SHARED, skipWithoutShared } from '../support/cases.js';
 import { checkOutputs, readTensors } from '../support/compare.js';
 import { OTHER_NODES } from '../support/engines.js';
@@ -50,7 +56,7 @@ describe('shared cases', { skip: skipWithoutShared }, () => {
   }
 
   for (const name of ['chromium', 'firefox']) {
-    test(`in ${name}`, { skip: skipWithoutBrowser(name) }, async (context) => {
+    browserTest(`in ${name}`, { skip: skipWithoutBrowser(name) }, async (context) => {
       const routes = {
         '/dist/': join(ROOT, 'dist'),
         '/tests/': join(ROOT, 'tests'),

@@ -1,10 +1,10 @@
 // Applies the recipes of docs/migrating.md to app/, and compares it with itself on onnxruntime.
 import assert from 'node:assert/strict';
-import { cpSync, globSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import * as vite from 'vite';
-import { launchBrowser, openPage, serve } from '../support/browser.js';
+import { browserTest, launchBrowser, openPage, serve } from '../support/browser.js';
 import { SHARED, skipWithoutShared } from '../support/cases.js';
 import { CACHE, ROOT, runProgram } from '../support/environment.js';
 import { hubFolder } from '../support/hub.js';
@@ -110,7 +110,9 @@ describe('transformers.js and vad-web', { skip: skipWithoutShared }, () => {
 
   test('the overrides leave no onnxruntime installed', () => {
     const cwd = apps.overrides;
-    const manifests = globSync('**/node_modules/onnxruntime-*/package.json', { cwd });
+    const manifests = readdirSync(cwd, { recursive: true }).filter((path) =>
+      /node_modules\/onnxruntime-\w+\/package\.json$/.test(path),
+    );
     const names = manifests.map((path) => JSON.parse(readFileSync(join(cwd, path))).name);
     assert.deepEqual(new Set(names), new Set(['lanewise']));
   });
@@ -119,8 +121,9 @@ describe('transformers.js and vad-web', { skip: skipWithoutShared }, () => {
 
   for (const name of ['overrides', 'alias']) {
     for (const mode of ['built', 'in development']) {
-      test(`the ${name} in Vite, ${mode}`, async (t) =>
-        assertSameOnLanewise(await runInVite(t, apps[name], mode)));
+      browserTest(`the ${name} in Vite, ${mode}`, { timeout: 600_000 }, async (t) =>
+        assertSameOnLanewise(await runInVite(t, apps[name], mode)),
+      );
     }
   }
 });

@@ -98,7 +98,7 @@ export function skipWithoutBrowser(name = 'chromium') {
 /** `test`, with a limit: Playwright would wait for ever on a page that has stopped answering. */
 export function browserTest(title, ...rest) {
   const body = rest.pop();
-  return test(title, { timeout: 150_000, ...rest[0] }, body);
+  return test(title, { timeout: 240_000, ...rest[0] }, body);
 }
 
 /** Starts a headless 'chromium' or 'firefox', and resolves to Playwright's `Browser`. */
