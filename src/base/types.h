@@ -21,10 +21,6 @@ static inline bool type_is_half(Type type) {
   return type == LW_FLOAT16 || type == LW_BFLOAT16;
 }
 
-static inline bool type_is_signed_integer(Type type) {
-  return type >= LW_INT8 && type <= LW_INT64;
-}
-
 static inline bool type_is_integer(Type type) {
   return type >= LW_INT8 && type <= LW_UINT64;
 }

@@ -27,10 +27,6 @@ Tensor *emit_add_optional(Graph *graph, Tensor *x, Tensor *addend) {
   return addend ? emit_add(graph, x, addend) : x;
 }
 
-Tensor *emit_multiply_optional(Graph *graph, Tensor *x, Tensor *factor) {
-  return factor ? emit_multiply(graph, x, factor) : x;
-}
-
 Tensor *emit_number_like(Graph *graph, double value, Tensor *like) {
   return emit_cast_like(graph, constant_new(graph, LW_FLOAT64, (Shape){0}, &value), like);
 }

@@ -15,9 +15,8 @@ Tensor *emit_subtract(Graph *graph, Tensor *a, Tensor *b);
 Tensor *emit_multiply(Graph *graph, Tensor *a, Tensor *b);
 Tensor *emit_divide(Graph *graph, Tensor *a, Tensor *b);
 
-// These give `x` itself if the other tensor is absent.
+// Gives `x` itself if the addend is absent.
 Tensor *emit_add_optional(Graph *graph, Tensor *x, Tensor *addend);
-Tensor *emit_multiply_optional(Graph *graph, Tensor *x, Tensor *factor);
 
 // A scalar with the type of `like`.
 Tensor *emit_number_like(Graph *graph, double value, Tensor *like);

@@ -9,18 +9,14 @@ static int output_axis(FilterLayout layout, int rank) {
 
 static LayerParams describe(const Node *node, const Shape *filter) {
   const ConvParams *conv = node->params;
-  int rank = filter->rank - 2, first_spatial = conv->layout == FILTER_OIS ? 2 : 1;
-  require(rank >= 1, "the filter needs at least 3 dimensions");
-  if (rank > MAX_SPATIAL_RANK) fail_unsupported("filters have at most 3 spatial dimensions");
-  if (shape_count(filter) == 0) fail_unsupported("the filter is empty");
+  Window window = conv->window;
+  int32_t cells = window_fit_filter(&window, filter, conv->layout == FILTER_OIS ? 2 : 1);
   int32_t outputs = filter->dims[output_axis(conv->layout, filter->rank)];
-  int32_t cells = (int32_t)shape_product(filter, first_spatial, first_spatial + rank);
   int32_t depth = (int32_t)shape_count(filter) / outputs, inputs = depth / cells;
 
   LayerParams layer = layer_params((size_t)outputs, (size_t)depth);
-  layer.window_rank = rank;
-  layer.window = conv->window;
-  for (int i = 0; i < rank; i++) layer.window.axes[i].size = filter->dims[first_spatial + i];
+  layer.window_rank = filter->rank - 2;
+  layer.window = window;
   if (conv->layout == FILTER_ISO) {
     require(inputs == 1, "a depthwise filter's first dimension must be 1");
     layer.layout = matrix_layout(&SHAPE(cells, outputs), false);

@@ -78,8 +78,10 @@ static void prepare_overlap(Step *step, const Node *node) {
   overlap->chunk_width = divide_up(CHUNK_FLOATS, (size_t)params->channels);
   size_t width = (size_t)geometry.output[2];
   size_t items = shape_rows(&output->shape) / width * divide_up(width, overlap->chunk_width);
+  double row_searches = (double)geometry.axes[0].size * geometry.axes[1].size;
   step_add_stage(step, run_overlap, items,
-                 (double)(tensor_count(windows) + tensor_count(output)) / (double)items);
+                 (double)(tensor_count(windows) + tensor_count(output)) / (double)items +
+                     10 * row_searches);
 }
 
 // (windows, bias?, output_size?)
@@ -95,18 +97,13 @@ static const Op op_overlap_add = {
 static LayerParams describe(const Node *node, const Shape *filter, OverlapParams *overlap) {
   *overlap = (OverlapParams){*(const ConvTransposeParams *)node->params};
   bool inputs_first = overlap->conv.layout == FILTER_IOS;
-  int rank = filter->rank - 2, first_spatial = inputs_first ? 2 : 1;
-  require(rank >= 1, "the filter needs at least 3 dimensions");
-  if (rank > MAX_SPATIAL_RANK) fail_unsupported("filters have at most 3 spatial dimensions");
-  if (shape_count(filter) == 0) fail_unsupported("the filter is empty");
+  int rank = filter->rank - 2;
+  int32_t cells = window_fit_filter(&overlap->conv.window, filter, inputs_first ? 2 : 1);
   int32_t groups = overlap->conv.groups = inputs_first ? overlap->conv.groups : 1;
-  int32_t cells = (int32_t)shape_product(filter, first_spatial, first_spatial + rank);
   int32_t inputs = filter->dims[inputs_first ? 0 : rank + 1], outputs = filter->dims[inputs_first];
   require(groups > 0 && inputs % groups == 0, "%d channels do not make %d groups", inputs, groups);
   inputs /= groups;
   overlap->channels = groups * outputs;
-  for (int i = 0; i < rank; i++)
-    overlap->conv.window.axes[i].size = filter->dims[first_spatial + i];
 
   LayerParams layer = layer_params((size_t)(groups * cells * outputs), (size_t)inputs);
   layer.window_rank = rank;

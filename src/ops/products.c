@@ -2,14 +2,10 @@
 
 #include <math.h>
 
-void request_product_scratch(Step *step, const ProductGrid *grid) {
-  step_request_thread_scratch(step, checked_size(grid->scratch_bytes), 1);
-}
-
 ProductGrid add_product_stage(Step *step, StageFunction *run, Product *product, size_t batches,
                               size_t rows, size_t columns) {
   ProductGrid grid = product_grid(product, batches, rows, columns);
-  request_product_scratch(step, &grid);
+  step_request_thread_scratch(step, checked_size(grid.scratch_bytes), 1);
   step_add_stage(step, run, grid.items, grid.item_cycles);
   return grid;
 }

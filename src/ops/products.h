@@ -5,9 +5,7 @@
 #include "kernels/product.h"
 
 // Asks for the product's thread scratch, which must be the step's first request for any.
-void request_product_scratch(Step *step, const ProductGrid *grid);
-
-// Also adds a stage whose items are the grid's.
+// Adds a stage whose items are the grid's.
 ProductGrid add_product_stage(Step *step, StageFunction *run, Product *product, size_t batches,
                               size_t rows, size_t columns);
 

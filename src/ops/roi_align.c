@@ -85,6 +85,7 @@ static void prepare(Step *step, const Node *node) {
 const Op op_roi_align = {
     .name = "RoiAlign",
     .params_size = sizeof(RoiAlignParams),
+    .flags = OP_NEVER_FOLD, // Its time depends on the data, so no budget can allow for it.
     .required_inputs = 3,
     .lower = lower,
     .infer = infer,

@@ -70,5 +70,9 @@ static void prepare_roi_pool(Step *step, const Node *node) {
   step_add_stage(step, run_roi_pool, shape_rows(shape), 4.0 * shape_last(shape));
 }
 
-const Op op_roi_pool = {"RoiPool", sizeof(RoiPoolParams), .required_inputs = 2,
-                        .infer = infer_roi_pool, .prepare = prepare_roi_pool};
+const Op op_roi_pool = {"RoiPool",
+                        sizeof(RoiPoolParams),
+                        OP_NEVER_FOLD,
+                        .required_inputs = 2,
+                        .infer = infer_roi_pool,
+                        .prepare = prepare_roi_pool};

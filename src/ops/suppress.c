@@ -107,6 +107,7 @@ static void prepare_suppress(Step *step, const Node *node) {
 const Op op_suppress = {
     .name = "NonMaxSuppression",
     .params_size = sizeof(SuppressionParams),
+    .flags = OP_NEVER_FOLD, // Its time depends on the data, so no budget can allow for it.
     .required_inputs = 2,
     .known_inputs = INPUT_BIT(LIMIT),
     .lower = lower_suppress,

@@ -6,6 +6,15 @@ Window window_default(void) {
   return (Window){.axes = {unit_axis, unit_axis, unit_axis}};
 }
 
+int32_t window_fit_filter(Window *window, const Shape *filter, int first_spatial) {
+  int rank = filter->rank - 2;
+  require(rank >= 1, "the filter needs at least 3 dimensions");
+  if (rank > MAX_SPATIAL_RANK) fail_unsupported("filters have at most 3 spatial dimensions");
+  if (shape_count(filter) == 0) fail_unsupported("the filter is empty");
+  for (int i = 0; i < rank; i++) window->axes[i].size = filter->dims[first_spatial + i];
+  return (int32_t)shape_product(filter, first_spatial, first_spatial + rank);
+}
+
 int window_check(const Window *window, const Shape *input) {
   int rank = input->rank - 2;
   require(rank >= 1, "the input needs a batch, channels and at least one spatial dimension");

@@ -30,6 +30,10 @@ static inline int64_t window_extent(const WindowAxis *axis) {
   return (int64_t)(axis->size - 1) * axis->dilation + 1;
 }
 
+// Validates a filter's shape, whose spatial axes start at `first_spatial`, and takes the window's
+// sizes from them. Returns the number of cells.
+int32_t window_fit_filter(Window *window, const Shape *filter, int first_spatial);
+
 // Validates the window's numbers and the input's rank, and returns the spatial rank.
 int window_check(const Window *window, const Shape *input);
 

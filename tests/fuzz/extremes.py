@@ -10,6 +10,7 @@ import sys
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import onnx
@@ -17,6 +18,7 @@ from onnx import numpy_helper
 
 EXTREMES = [2**16, 2**28 + 1, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
 LONGEST_LIST = 8
+MIXTURES_PER_LIST = 20
 
 
 def set_list(items, values):
@@ -44,7 +46,6 @@ def lists_of(graph):
         dims = port.type.tensor_type.shape.dim
         yield [dim.dim_value or 2 for dim in dims], partial(set_dims, dims)
     for tensor in graph.initializer:
-        yield list(tensor.dims), partial(set_list, tensor.dims)
         if tensor.data_type in (tensor.INT32, tensor.INT64) or tensor.name in ("scales", "roi"):
             yield numpy_helper.to_array(tensor).ravel().tolist(), partial(set_tensor, tensor)
     for node in graph.node:
@@ -55,15 +56,22 @@ def lists_of(graph):
 
 
 def onnx_variants(model):
-    for values, replace in lists_of(model.graph):
-        if not 0 < len(values) <= LONGEST_LIST:
-            continue
+    lists = [entry for entry in lists_of(model.graph) if 0 < len(entry[0]) <= LONGEST_LIST]
+    for values, replace in lists:
         for extreme in EXTREMES:
             choices = {(*values[:i], extreme, *values[i + 1 :]) for i in range(len(values))}
             for choice in sorted(choices | {(extreme,) * len(values)}):
                 replace(choice)
                 yield model.SerializeToString()
         replace(values)
+    # Together they can cancel, as a pad and a stride do, or a zero among huge dimensions.
+    dice = Random(1)
+    for _ in range(MIXTURES_PER_LIST * len(lists)):
+        extreme = dice.choice([2**15, 2**20, 2**28, 2**30 - 1, 2**31 - 1])
+        for values, replace in lists:
+            mixture = [dice.choice([value, 0, 1, extreme, extreme]) for value in values]
+            replace(dice.choice([values, values, values, mixture, mixture, [extreme] * len(values)]))
+        yield model.SerializeToString()
 
 
 def tflite_variants(content):

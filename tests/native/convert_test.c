@@ -56,7 +56,7 @@ TEST(every_pair_of_types_at_every_length) {
       for (size_t c = 0; c < COUNT_OF(counts); c++) {
         size_t count = counts[c];
         describe_case("%zu %s to %s", count, type_name(from), type_name(to));
-        bool has_signs = (type_is_float(from) || type_is_signed_integer(from)) && to <= LW_INT64;
+        bool has_signs = from != LW_BOOL && from <= LW_INT64 && to <= LW_INT64;
         float *seeds = random_floats(count, 0, 1);
         for (size_t i = 0; i < count; i++)
           seeds[i] = (float)random_int(has_signs ? -40 : 0, 40) / 2;

@@ -26,9 +26,9 @@ async function withinASecond(action) {
 }
 
 /** An attempt to allocate what the model claims would end in a message that none of these expects. */
-function refuses(name, message, graph) {
+function refuses(name, message, graph, maxMemory = 16 << 20) {
   const bytes = buildOnnx(graph);
-  const run = () => runOnce(bytes, graph.inputs ?? {}, { maxMemory: 16 << 20 });
+  const run = () => runOnce(bytes, graph.inputs ?? {}, { maxMemory });
   test(name, () => withinASecond(() => assert.rejects(run, { name: 'LanewiseError', message })));
 }
 
@@ -92,6 +92,25 @@ describe('a tiny result of a vast window', () => {
   const bytes = [tensor('uint8', image.dims), constant(tensor('uint8', [2, 1, 3, 3]))];
   const wide = { pads: [0, 2 ** 21, 0, 2 ** 21], dilations: [1, 2 ** 21], group: 2 };
   refuses('depthwise', /scratch/, oneNode('ConvInteger', bytes, wide, { outputs: ['int32'] }));
+});
+
+describe('functions that repeat a heavy node', () => {
+  const long = 'n'.repeat(20000);
+  const value_floats = float(all(4000, 1));
+  for (const [name, body] of [
+    ['many inputs', [node('Max', all(2000, 'x'), 'y')]],
+    ['a long list', [node('Constant', [], 'y', { value_floats })]],
+    ['long names', [node('Relu', 'x', long), node('Relu', long, 'y')]],
+  ]) {
+    const functions = Array.from({ length: 40 }, (_, i) => ({
+      operator: `local:F${i}`,
+      inputs: ['x'],
+      outputs: ['y'],
+      nodes: i ? [node(`local:F${i - 1}`, 'x', 't'), node(`local:F${i - 1}`, 't', 'y')] : body,
+    }));
+    const graph = { ...oneNode('local:F39', [image]), functions };
+    refuses(name, /expands|more than/, graph, 2 ** 28);
+  }
 });
 
 describe('folding', () => {

@@ -7,7 +7,7 @@
 #include "ops/typing.h"
 
 // Functions that call functions can multiply a small file into any number of nodes.
-enum { MAX_NODES = 500000 };
+enum { MAX_NODES = 500000, MAX_VALUES = 1000000, FREE_BYTES = 1 << 23, BYTES_PER_FILE_BYTE = 64 };
 
 Facts *onnx_facts(Importer *importer, const Tensor *tensor) {
   while (importer->fact_count <= tensor->id)
@@ -198,10 +198,18 @@ static Tensor **slots_for(Arena *arena, Tensor **few, int count) {
   return count <= CALL_SLOTS ? few : arena_array(arena, Tensor *, count);
 }
 
+static void limit_expansion(Importer *importer, const OnnxNode *node) {
+  if (++importer->translated_nodes > MAX_NODES || importer->graph->tensor_count > MAX_VALUES)
+    fail_unsupported("the model has more than %d nodes or %d values", MAX_NODES, MAX_VALUES);
+  importer->translated_bytes += node->bytes;
+  require(importer->translated_bytes <=
+              FREE_BYTES + BYTES_PER_FILE_BYTE * importer->file->source.size,
+          "the model expands to far more than its file could hold");
+}
+
 static void translate_node(Scope *scope, const OnnxNode *node) {
   Importer *importer = scope->importer;
-  if (++importer->translated_nodes > MAX_NODES)
-    fail_unsupported("the model has more than %d nodes", MAX_NODES);
+  limit_expansion(importer, node);
   importer->graph->origin = origin_of(importer->graph->arena, node);
   Tensor *inputs[CALL_SLOTS] = {0}, *outputs[CALL_SLOTS] = {0};
   Call call = {importer->graph,

@@ -27,6 +27,7 @@ typedef struct Importer {
   Facts *facts; // By tensor id.
   int32_t fact_count;
   int32_t depth, translated_nodes;
+  uint64_t translated_bytes;
 } Importer;
 
 // The names that a graph or a function's body can see.

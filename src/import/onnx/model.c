@@ -134,6 +134,7 @@ static void parse_node(Parser parser, Span message, OnnxGraph *graph) {
   OnnxNode *node = arena_push(arena, graph->nodes, graph->node_count);
   node->name = node->domain = node->type = node->overload = "";
   for (Field field; next_field(&message, &field);) {
+    if (field.number <= NODE_ATTRIBUTE) node->bytes += 1 + span_bytes(&field.payload);
     switch (field.number) {
     case NODE_INPUT: add_name(arena, &node->inputs, field_text(&field, arena)); break;
     case NODE_OUTPUT: add_name(arena, &node->outputs, field_text(&field, arena)); break;

@@ -56,6 +56,7 @@ typedef struct OnnxNode {
   NameList inputs, outputs;
   Attribute *attributes;
   int32_t attribute_count;
+  uint64_t bytes; // In the file, documentation aside.
 } OnnxNode;
 
 typedef struct SpanList {
