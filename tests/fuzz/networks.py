@@ -27,7 +27,7 @@ GRAPHS = {
       s = Add(c, x)
       y = Relu(s)
     }}""",
-    "winograd_line": f"""(float[1, 16, 90] x) => (float y) {{
+    "dilated_line": f"""(float[1, 16, 90] x) => (float y) {{
       {filled("w", [24, 16, 7])}
       c = Conv<pads = [6, 6], dilations = [2]>(x, w)
       y = LeakyRelu(c)
