@@ -34,8 +34,7 @@ static Workspace lay_out(const Winograd *conv, char *scratch) {
   const Transform *x = conv->x.transform, *y = conv->y.transform;
   Workspace space = {.input_bytes = round_up(conv->inputs, FLOAT_LANES) * sizeof(float),
                      .product_bytes = conv->block_columns * sizeof(float)};
-  size_t pixels =
-      MIN(conv->block_tiles, conv->x.tiles) * (size_t)(x->outputs * x->stride) + MOST_POINTS;
+  size_t pixels = MIN(conv->block_tiles, conv->x.tiles) * (size_t)x->outputs + MOST_POINTS;
   space.input_pitch = odd_pitch(conv->block_tiles * space.input_bytes);
   space.product_pitch = odd_pitch(conv->block_tiles * space.product_bytes);
   space.line_pitch = odd_pitch(pixels * MAX(space.input_bytes, space.product_bytes));
@@ -74,8 +73,8 @@ bool winograd_plan(Winograd *conv) {
       ((double)conv->inputs * conv->y.size * conv->x.size + 4) *
       (double)(conv->outputs <= FLOAT_LANES ? conv->outputs : round_up(conv->outputs, 8)) / 8;
   const Transform *y, *x;
-  for (int i = 0; (y = winograd_transform(conv->y.size, conv->y.stride, i)); i++)
-    for (int j = 0; (x = winograd_transform(conv->x.size, conv->x.stride, j)); j++) {
+  for (int i = 0; (y = winograd_transform(conv->y.size, i)); i++)
+    for (int j = 0; (x = winograd_transform(conv->x.size, j)); j++) {
       double cycles = estimate(conv, y, x);
       if (cycles >= best) continue;
       best = cycles;
@@ -163,9 +162,9 @@ static size_t count_below(int32_t start, int32_t step, int32_t limit, size_t mos
 // Down the columns of the whole stretch, and then along each line, tile by tile.
 static void transform_inputs(const Winograd *conv, const Workspace *space, const Stretch *stretch) {
   const Transform *x = conv->x.transform, *y = conv->y.transform;
-  size_t pixel = space->input_bytes, tile_step = (size_t)(x->outputs * x->stride);
-  size_t width = (stretch->tiles - 1) * tile_step + (size_t)x->points;
-  int32_t left = stretch->x * x->stride - conv->x.pad;
+  size_t pixel = space->input_bytes,
+         width = (stretch->tiles - 1) * (size_t)x->outputs + (size_t)x->points;
+  int32_t left = stretch->x - conv->x.pad;
   size_t before = count_below(left, conv->x.dilation, 0, width);
   size_t inside = count_below(left, conv->x.dilation, conv->x.input, width) - before;
   Lines lines = {.groups = inside,
@@ -178,7 +177,7 @@ static void transform_inputs(const Winograd *conv, const Workspace *space, const
     fill_run(line + (before + inside) * pixel, wasm_f32x4_splat(0),
              (width - before - inside) * pixel);
     lines.outputs[i] = line + before * pixel;
-    int32_t row = stretch->y * y->stride - conv->y.pad + i * conv->y.dilation;
+    int32_t row = stretch->y - conv->y.pad + i * conv->y.dilation;
     size_t first = (stretch->image * (size_t)conv->y.input + (size_t)row) * (size_t)conv->x.input +
                    (size_t)(left + (int32_t)before * conv->x.dilation);
     bool exists = row >= 0 && row < conv->y.input && inside;
@@ -192,7 +191,7 @@ static void transform_inputs(const Winograd *conv, const Workspace *space, const
 
   lines = (Lines){.groups = stretch->tiles,
                   .floats = pixel / sizeof(float),
-                  .input_step = tile_step * pixel,
+                  .input_step = (size_t)x->outputs * pixel,
                   .output_step = pixel};
   for (int i = 0; i < y->points; i++) {
     for (int j = 0; j < x->points; j++) {

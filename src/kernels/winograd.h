@@ -1,4 +1,4 @@
-// Float32 convolution in fewer multiplies. The output is cut into tiles; a block
+// Float32 convolution with a stride of 1 in fewer multiplies. The output is cut into tiles; a block
 // of tiles is transformed, multiplied point by point as ordinary matrices, and transformed back,
 // all within the cache. Dilation splits the image into interleaved ones that have none.
 #pragma once
@@ -7,7 +7,7 @@
 #include "kernels/winograd_transforms.h"
 
 typedef struct WinogradAxis {
-  int32_t input, output, size, stride, dilation, pad; // The stride or the dilation is 1.
+  int32_t input, output, size, dilation, pad;
   const Transform *transform;
   size_t tiles; // Of each interleaved image.
 } WinogradAxis;

@@ -4,8 +4,6 @@
 // is the sum of each product times its point to the power i.
 #include "kernels/winograd_transforms.h"
 
-#include <stdbool.h>
-
 #include "base/sizes.h"
 #include "kernels/simd.h"
 
@@ -34,7 +32,7 @@ ALWAYS_INLINE v128_t weigh(const v128_t *every_other, const v128_t *factors, int
   return sum;
 }
 
-ALWAYS_INLINE void forward(const Lines *shared, int pairs, int stride) {
+ALWAYS_INLINE void forward(const Lines *shared, int pairs) {
   const Lines lines = *shared;
   const int points = 2 * pairs + 2;
   v128_t q[MOST_PAIRS], r[MOST_PAIRS][MOST_PAIRS - 1], p[MOST_PAIRS];
@@ -48,10 +46,7 @@ ALWAYS_INLINE void forward(const Lines *shared, int pairs, int stride) {
     size_t from = group * lines.input_step, to = group * lines.output_step;
     for (size_t end = to + lines.floats * 4; to != end; from += VECTOR_BYTES, to += VECTOR_BYTES) {
       v128_t d[MOST_POINTS];
-      UNROLL for (int i = 0; i < points; i++) d[i] =
-          wasm_v128_load(lines.inputs[i * stride] + from);
-      UNROLL for (int i = 0; i < (stride - 1) * (points - 1); i++) wasm_v128_store(
-          lines.outputs[points + i] + to, wasm_v128_load(lines.inputs[2 * i + 1] + from));
+      UNROLL for (int i = 0; i < points; i++) d[i] = wasm_v128_load(lines.inputs[i] + from);
       wasm_v128_store(lines.outputs[0] + to, weigh(d, q, pairs));
       wasm_v128_store(lines.outputs[points - 1] + to, weigh(d + 1, q, pairs));
       UNROLL for (int j = 0; j < pairs; j++) {
@@ -64,7 +59,7 @@ ALWAYS_INLINE void forward(const Lines *shared, int pairs, int stride) {
   }
 }
 
-ALWAYS_INLINE void backward(const Lines *shared, int pairs, int outputs, int stride) {
+ALWAYS_INLINE void backward(const Lines *shared, int pairs, int outputs) {
   const Lines lines = *shared;
   v128_t power[MOST_PAIRS][MOST_POINTS - 2];
   UNROLL for (int j = 1; j < pairs; j++) UNROLL for (int i = 1; i < outputs; i++) power[j][i] =
@@ -82,8 +77,6 @@ ALWAYS_INLINE void backward(const Lines *shared, int pairs, int outputs, int str
       UNROLL for (int i = 0; i < outputs; i++) {
         v128_t sum = parts[0][i % 2];
         if (i == 0) sum = wasm_f32x4_add(sum, wasm_v128_load(lines.inputs[0] + from));
-        if (stride == 2)
-          sum = wasm_f32x4_add(sum, wasm_v128_load(lines.inputs[2 * pairs + 2 + i] + from));
         if (i == outputs - 1)
           sum = wasm_f32x4_add(sum, wasm_v128_load(lines.inputs[2 * pairs + 1] + from));
         UNROLL for (int j = 1; j < pairs; j++) sum =
@@ -105,11 +98,11 @@ static void identity(const Lines *lines) {
 
 #define DEFINE_FORWARD(points)                                                                     \
   static void forward_##points(const Lines *lines) {                                               \
-    forward(lines, (points) / 2 - 1, 1);                                                           \
+    forward(lines, (points) / 2 - 1);                                                              \
   }
 #define DEFINE_BACKWARD(points, outputs)                                                           \
   static void backward_##points##_to_##outputs(const Lines *lines) {                               \
-    backward(lines, (points) / 2 - 1, outputs, 1);                                                 \
+    backward(lines, (points) / 2 - 1, outputs);                                                    \
   }
 DEFINE_FORWARD(4)
 DEFINE_FORWARD(6)
@@ -121,27 +114,15 @@ DEFINE_BACKWARD(8, 2)
 DEFINE_BACKWARD(8, 4)
 DEFINE_BACKWARD(8, 6)
 
-static void forward_strided(const Lines *lines) {
-  forward(lines, 1, 2);
-}
-
-static void backward_strided(const Lines *lines) {
-  backward(lines, 1, 3, 2);
-}
-
-const Transform *winograd_transform(int size, int stride, int index) {
+const Transform *winograd_transform(int size, int index) {
   static const Transform transforms[] = {
-      {1, 1, 1, 1, identity, identity},
-      {3, 1, 4, 2, forward_4, backward_4_to_2},
-      {3, 1, 6, 4, forward_6, backward_6_to_4},
-      {3, 1, 8, 6, forward_8, backward_8_to_6},
-      {3, 2, 7, 3, forward_strided, backward_strided},
-      {5, 1, 6, 2, forward_6, backward_6_to_2},
-      {5, 1, 8, 4, forward_8, backward_8_to_4},
-      {7, 1, 8, 2, forward_8, backward_8_to_2},
+      {1, 1, identity, identity},         {4, 2, forward_4, backward_4_to_2},
+      {6, 4, forward_6, backward_6_to_4}, {8, 6, forward_8, backward_8_to_6},
+      {6, 2, forward_6, backward_6_to_2}, {8, 4, forward_8, backward_8_to_4},
+      {8, 2, forward_8, backward_8_to_2},
   };
   for (size_t i = 0; i < COUNT_OF(transforms); i++)
-    if (transforms[i].size == size && transforms[i].stride == stride && index-- == 0)
+    if (transforms[i].points - transforms[i].outputs + 1 == size && index-- == 0)
       return &transforms[i];
   return NULL;
 }
@@ -151,11 +132,8 @@ static double point_value(int point) {
 }
 
 double winograd_filter_factor(const Transform *transform, int point, int cell) {
-  int size = (transform->size - 1) / transform->stride + 1, finite = transform->outputs + size - 2;
-  bool passes_through = point > finite, is_between = cell % transform->stride;
-  if (passes_through || is_between) return passes_through && is_between;
-  cell /= transform->stride;
-  if (point == finite) return cell == size - 1;
+  int finite = transform->points - 1;
+  if (point == finite) return cell == transform->points - transform->outputs;
   double factor = 1;
   for (int i = 0; i < cell; i++) factor *= point_value(point);
   for (int other = 0; other < finite; other++)

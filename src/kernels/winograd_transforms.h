@@ -1,8 +1,5 @@
 // Winograd's minimal filtering along one axis: `points` multiplies give `outputs` results of a
 // filter of points - outputs + 1 cells. The points are 0, pairs of ±1, ±2 and ±1/2, and infinity.
-//
-// With a stride of 2, a filter of three cells is one of two cells on the even inputs, which is
-// transformed, plus one of a single cell on the odd inputs, which pass through as further points.
 #pragma once
 
 #include <stddef.h>
@@ -20,14 +17,14 @@ typedef struct Lines {
 typedef void LineTransform(const Lines *lines);
 
 typedef struct Transform {
-  int size, stride, points, outputs;
+  int points, outputs;
   LineTransform *forward;  // `points` inputs to `points` values.
   LineTransform *backward; // `points` products to `outputs` results.
 } Transform;
 
 // The transforms for a filter of `size` cells, by `index` from 0; NULL past the last. A filter of
 // one cell has the identity.
-const Transform *winograd_transform(int size, int stride, int index);
+const Transform *winograd_transform(int size, int index);
 
 // What filter cell `cell` contributes to the weight at `point`.
 double winograd_filter_factor(const Transform *transform, int point, int cell);

@@ -15,16 +15,8 @@ static void convolve(const Work *work, size_t begin, size_t end) {
 
 static WinogradAxis axis_of(const WindowGeometry *geometry, int index) {
   const WindowAxis *axis = &geometry->axes[index];
-  return (WinogradAxis){geometry->input[index],
-                        geometry->output[index],
-                        axis->size,
-                        axis->stride,
-                        axis->size > 1 ? axis->dilation : 1,
-                        axis->pad_begin};
-}
-
-static bool is_strided_and_dilated(const WinogradAxis *axis) {
-  return axis->stride > 1 && axis->dilation > 1;
+  return (WinogradAxis){geometry->input[index], geometry->output[index], axis->size,
+                        axis->size > 1 ? axis->dilation : 1, axis->pad_begin};
 }
 
 bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
@@ -44,7 +36,7 @@ bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
                    .output_stride = node->outputs[0]->row_stride * sizeof(float),
                    .residual_stride = residual ? residual->row_stride * sizeof(float) : 0,
                    .residual_columns = residual ? (size_t)shape_last(&residual->shape) : 0};
-  if (is_strided_and_dilated(&plan.y) || is_strided_and_dilated(&plan.x) || !winograd_plan(&plan))
+  if (geometry.axes[1].stride != 1 || geometry.axes[2].stride != 1 || !winograd_plan(&plan))
     return false;
   const Panels *panels = &weights->panels;
 

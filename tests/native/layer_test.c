@@ -393,16 +393,3 @@ TEST(winograd_convolutions) {
   }
   CHECK(transformed >= 15);
 }
-
-TEST(winograd_convolutions_with_a_stride) {
-  for (int turn = 0; turn < 4; turn++) {
-    Window window = window_default();
-    for (int i = 0; i < 2; i++)
-      window.axes[i] = (WindowAxis){3, turn == i ? 1 : 2, 1, random_int(0, 1), random_int(0, 1)};
-    Shape input = SHAPE(1, 0, 0, 97);
-    for (int i = 0; i < 2; i++)
-      input.dims[i + 1] = (turn == i ? 14 : random_int(37, 38) + (turn == i + 2 ? 10 : 0)) -
-                          window.axes[i].pad_begin - window.axes[i].pad_end;
-    CHECK(strstr(check_layer(window, input, 1, 103, LW_FLOAT32, LW_FLOAT32), "Winograd"));
-  }
-}
