@@ -116,13 +116,14 @@ typedef struct TileSet {
 DEFINE_TILE(floats_1, FLOATS, 1)
 DEFINE_TILE(floats_3, FLOATS, 3)
 DEFINE_TILE(floats_4, FLOATS, 4)
-DEFINE_TILE(floats_5, FLOATS, 5)
+
 DEFINE_TILE(wide_1, WIDE_BYTES, 1)
 DEFINE_TILE(wide_3, WIDE_BYTES, 3)
 DEFINE_TILE(wide_4, WIDE_BYTES, 4)
 static const TileSet wide_tiles = {4, {[1] = wide_1, [3] = wide_3, wide_4}};
 
 #if RELAXED_SIMD
+DEFINE_TILE(floats_5, FLOATS, 5)
 DEFINE_TILE(floats_6, FLOATS, 6)
 DEFINE_TILE(bytes_1, BYTES, 1)
 DEFINE_TILE(bytes_4, BYTES, 4)
@@ -132,8 +133,8 @@ static const TileSet float_tiles = {6,
                                     {[1] = floats_1, [3] = floats_3, floats_4, floats_5, floats_6}};
 static const TileSet byte_tiles = {6, {[1] = bytes_1, [4] = bytes_4, bytes_5, bytes_6}};
 #else
-// A separate multiply needs a register for its product.
-static const TileSet float_tiles = {5, {[1] = floats_1, [3] = floats_3, floats_4, floats_5}};
+// A separate multiply needs a register for its product, and older engines load every input first.
+static const TileSet float_tiles = {4, {[1] = floats_1, [3] = floats_3, floats_4}};
 #define byte_tiles wide_tiles
 #endif
 
