@@ -22,3 +22,9 @@ export function hasSimd(): boolean {
 export function hasRelaxedSimd(): boolean {
   return WebAssembly.validate(moduleUsing(RELAXED_SWIZZLE));
 }
+
+/** V8 before 13, as in Node 22, runs out of x86's registers in the tallest tiles. */
+export function needsShortTiles(): boolean {
+  const { arch, versions } = globalThis.process ?? {};
+  return arch === 'x64' && Number.parseInt(versions?.v8, 10) < 13;
+}

@@ -1,5 +1,6 @@
 // An instance of the wasm module with its memory: the JavaScript half of wasm/.
 import { causedBy, type ErrorCode, LanewiseError } from './errors.ts';
+import { needsShortTiles } from './features.ts';
 import { Heap } from './heap.ts';
 
 /** Pointers and statuses are numbers; a C bool goes in as either and comes out as 0 or 1. */
@@ -7,6 +8,7 @@ export interface Exports {
   __wasm_call_ctors(): void;
   call(body: number, argument: number): void;
   allocate(bytes: number): number;
+  useShortTiles(): void;
 
   create(threads: number, skipRewrites: boolean): number;
   destroy(): number;
@@ -95,6 +97,7 @@ export class Instance {
     const { exports } = new WebAssembly.Instance(module, { env: { memory }, host });
     this.exports = exports as unknown as Exports;
     this.exports.__wasm_call_ctors();
+    if (needsShortTiles()) this.exports.useShortTiles();
   }
 
   #tryCall(body: number, argument: number): number {

@@ -138,9 +138,15 @@ static const TileSet float_tiles = {4, {[1] = floats_1, [3] = floats_3, floats_4
 #define byte_tiles wide_tiles
 #endif
 
+static size_t engine_most_rows = TILE_ROWS;
+
+void gemm_use_short_tiles(void) {
+  engine_most_rows = 4;
+}
+
 static void multiply_rows(const Gemm *gemm, const TileSet *set, const char *const *inputs,
                           size_t rows, TileRows at) {
-  size_t most = set->most_rows;
+  size_t most = MIN(set->most_rows, engine_most_rows);
   while (rows > 0) {
     // The last rows are shared evenly among a few tiles, so that none is left thin.
     size_t count = rows >= 4 * most ? most : divide_up(rows, divide_up(rows, most));

@@ -33,6 +33,10 @@ typedef struct Gemm {
   Finish finish;
 } Gemm;
 
+// For an engine that loads all of a step's inputs before it multiplies, and so spills a tall tile's
+// sums. It changes no result.
+void gemm_use_short_tiles(void);
+
 void gemm_floats(const Gemm *gemm, const char *const *inputs, size_t rows, TileRows at);
 
 // For a last panel of at most four columns, and runs of at least four elements. The scratch needs
