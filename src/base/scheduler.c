@@ -44,6 +44,7 @@ static void work_until_dry(Scheduler *scheduler, int thread) {
     while (claim(scheduler, ((unsigned)thread + turn) % range_count, turn == 0, chunk)) {
       catch_up_with_memory(scheduler);
       scheduler->job.run(scheduler->job.context, thread, chunk[0], chunk[1]);
+      scheduler->items_done += chunk[1] - chunk[0];
     }
   }
 }
@@ -56,6 +57,7 @@ bool scheduler_run(Scheduler *scheduler, const Job *job) {
   size_t threads = (size_t)scheduler->present + 1;
   size_t range_count = MAX(1, MIN(MIN(threads, LW_MAX_THREADS), job->items / job->least_chunk));
   scheduler->job = *job;
+  scheduler->items_done = 0;
   scheduler->memory_pages = memory_pages();
   scheduler->least_chunk = (unsigned)job->least_chunk;
   scheduler->range_count = (unsigned)range_count;
@@ -64,9 +66,9 @@ bool scheduler_run(Scheduler *scheduler, const Job *job) {
                                               (uint32_t)(job->items * (i + 1) / range_count));
   scheduler->posted++;
   work_until_dry(scheduler, 0);
-  for (uint64_t looks = 0; scheduler->working > scheduler->crashed; looks++)
-    if (looks == job->patience) return false;
-  return scheduler->crashed == 0;
+  for (uint64_t looks = 0; scheduler->items_done < job->items; looks++)
+    if (scheduler->has_crashed || looks == job->patience) return false;
+  return true;
 }
 
 void scheduler_help(Scheduler *scheduler, int thread) {
@@ -77,13 +79,11 @@ void scheduler_help(Scheduler *scheduler, int thread) {
     unsigned posted = scheduler->posted;
     if (posted == seen) continue;
     seen = posted;
-    scheduler->working++;
     work_until_dry(scheduler, thread);
-    scheduler->working--;
   }
   scheduler->present--;
 }
 
 void scheduler_report_crash(Scheduler *scheduler) {
-  scheduler->crashed++;
+  scheduler->has_crashed = true;
 }

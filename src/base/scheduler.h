@@ -28,8 +28,9 @@ typedef struct Scheduler {
     alignas(CACHE_LINE_BYTES) _Atomic uint64_t unclaimed; // begin << 32 | end
   } ranges[LW_MAX_THREADS];
 
-  alignas(CACHE_LINE_BYTES) atomic_int working; // Helpers that may hold a claim.
-  atomic_int present, crashed;
+  alignas(CACHE_LINE_BYTES) atomic_size_t items_done;
+  atomic_int present;
+  atomic_bool has_crashed;
 
   alignas(CACHE_LINE_BYTES) atomic_uint posted; // Counts jobs, and is what idle helpers watch.
   atomic_bool is_open;
