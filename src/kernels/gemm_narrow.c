@@ -1,6 +1,7 @@
 // A panel with few columns wastes most of a tile's lanes. These tiles put a row's consecutive
 // inputs in the lanes instead, and add the lanes up at the end.
 #include "kernels/gemm.h"
+#include "kernels/vector_math.h"
 
 enum { MOST_NARROW_ROWS = 6 };
 
@@ -26,7 +27,7 @@ ALWAYS_INLINE void multiply_step(int rows, int columns, v128_t sums[][4], const 
       wasm_v128_load(weights + column * VECTOR_BYTES);
   EACH_ROW {
     v128_t input = wasm_v128_load(inputs[row] + at);
-    if (mask) input = wasm_v128_and(input, wasm_v128_load(mask));
+    if (mask) input = wasm_v128_and(input, *mask);
     UNROLL for (int column = 0; column < columns; column++) sums[row][column] =
         multiply_add(input, weight[column], sums[row][column]);
   }
@@ -34,8 +35,6 @@ ALWAYS_INLINE void multiply_step(int rows, int columns, v128_t sums[][4], const 
 
 ALWAYS_INLINE void multiply_tile(const Gemm *gemm, int rows, int columns, const char *weights,
                                  const char *const *starts, v128_t *totals) {
-  // What follows a run may be NaN, which a zero weight would not hide.
-  static const int32_t masks[8] = {-1, -1, -1, -1};
   size_t whole_bytes = gemm->run_length / FLOAT_LANES * VECTOR_BYTES;
   size_t rest = gemm->run_length % FLOAT_LANES;
   const char *inputs[MOST_NARROW_ROWS];
@@ -51,7 +50,9 @@ ALWAYS_INLINE void multiply_tile(const Gemm *gemm, int rows, int columns, const 
       weights += columns * VECTOR_BYTES;
     } while ((at += VECTOR_BYTES) != end);
     if (!rest) continue;
-    multiply_step(rows, columns, sums, inputs, at, weights, (const v128_t *)(masks + 4 - rest));
+    // What follows a run may be NaN, which a zero weight would not hide.
+    v128_t mask = first_lanes(rest);
+    multiply_step(rows, columns, sums, inputs, at, weights, &mask);
     weights += columns * VECTOR_BYTES;
   }
   EACH_ROW totals[row] = sum_each_of_4(sums[row]);

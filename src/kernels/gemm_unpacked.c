@@ -2,12 +2,13 @@
 // product: this is attention's work for each token that a decoder generates.
 #include "kernels/bytes.h"
 #include "kernels/gemm.h"
+#include "kernels/vector_math.h"
 
 // The matrix's columns are contiguous: four dot products at a time.
 static void multiply_columns(const float *row, const float *matrix, size_t depth, size_t columns,
                              size_t stride, float *sums) {
   size_t whole = depth / FLOAT_LANES * FLOAT_LANES;
-  v128_t mask = wasm_i32x4_lt(wasm_i32x4_const(0, 1, 2, 3), wasm_i32x4_splat((int)(depth - whole)));
+  v128_t mask = first_lanes(depth - whole);
   for (size_t column = 0; column < columns; column += 4) {
     const float *starts[4];
     v128_t partial[4];

@@ -46,6 +46,7 @@ bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
   // Layers with other windows may read the same matrix.
   kind += 256 * conv->x.size + 4096 * conv->y.size;
   size_t panel_bytes = panels->depth * PANEL_ROW_BYTES;
+  // Allocated first: running out of memory later would leave a derived form that was never filled.
   float *panel = arena_allocate(step->arena, panel_bytes, 1);
   if (weights_derive(weights, kind, (size_t)conv->weight_bytes, &transformed))
     winograd_transform_weights(conv, panels, panel, transformed);

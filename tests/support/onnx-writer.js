@@ -1,21 +1,6 @@
 // Writes small ONNX models. It imports only what pages can, so that browser tests use it too.
 import { ARRAY_CLASSES } from './compare.js';
-
-const TYPE_CODES = {
-  float32: 1,
-  uint8: 2,
-  int8: 3,
-  uint16: 4,
-  int16: 5,
-  int32: 6,
-  int64: 7,
-  bool: 9,
-  float16: 10,
-  float64: 11,
-  uint32: 12,
-  uint64: 13,
-  bfloat16: 16,
-};
+import { ONNX_TYPES } from './onnx-builder.js';
 
 function concat(parts) {
   const flat = parts.flat(Number.POSITIVE_INFINITY).filter(Boolean);
@@ -57,7 +42,7 @@ function tensor({ name = '', type = 'float32', dims, data, external }) {
     : message(9, bytesOf(ARRAY_CLASSES[type].from(data)));
   return [
     dims.map((dim) => integer(1, dim)),
-    integer(2, TYPE_CODES[type]),
+    integer(2, ONNX_TYPES[type]),
     text(8, name),
     contents,
   ];
@@ -66,7 +51,7 @@ function tensor({ name = '', type = 'float32', dims, data, external }) {
 function port({ name, type = 'float32', dims }) {
   const dimension = (dim) => message(1, typeof dim === 'string' ? text(2, dim) : integer(1, dim));
   const shape = dims && message(2, dims.map(dimension));
-  return [text(1, name), message(2, message(1, integer(1, TYPE_CODES[type]), shape))];
+  return [text(1, name), message(2, message(1, integer(1, ONNX_TYPES[type]), shape))];
 }
 
 /** A BigInt is an integer attribute and a number a float one. */
