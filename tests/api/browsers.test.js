@@ -1,15 +1,10 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, before, describe } from 'node:test';
-import {
-  browserTest,
-  launchBrowser,
-  openPage,
-  serve,
-  skipWithoutBrowser,
-} from '../support/browser.js';
+import { browserTest, launchBrowser, openPage, skipWithoutBrowser } from '../support/browser.js';
 import { SHARED, skipWithoutShared } from '../support/cases.js';
 import { ROOT, runProgram } from '../support/environment.js';
+import { serve } from '../support/server.js';
 import { assertFlat } from './support.js';
 
 const ROUTES = { '/dist/': join(ROOT, 'dist'), '/tests/': join(ROOT, 'tests'), '/shared/': SHARED };

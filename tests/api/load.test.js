@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { describeModel, loadModel, loadModelSync } from '../../dist/index.js';
-import { respondWith, serve } from '../support/browser.js';
+import { respondWith, serve } from '../support/server.js';
 import {
   checkRotated,
   counter,

@@ -3,11 +3,12 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { launchBrowser, openPage, respondWith, serve } from '../support/browser.js';
+import { launchBrowser, openPage } from '../support/browser.js';
 import { enginePath } from '../support/engines.js';
 import { ROOT } from '../support/environment.js';
 import { LARGE_GRAPHS } from '../support/large-graphs.js';
 import { buildOnnx } from '../support/onnx-builder.js';
+import { respondWith, serve } from '../support/server.js';
 
 export const HOSTS = ['chromium', 'firefox', 'node', 'node20', 'node22', 'node24'];
 

@@ -3,10 +3,10 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { PNG } from 'pngjs';
-import { serve } from '../support/browser.js';
 import { readCase, SHARED, skipWithoutShared } from '../support/cases.js';
 import { ROOT } from '../support/environment.js';
 import { smallModels } from '../support/scratch.js';
+import { serve } from '../support/server.js';
 import { commandIn } from './command.js';
 
 const folder = await smallModels();

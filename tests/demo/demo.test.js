@@ -4,10 +4,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe } from 'node:test';
 import { createServer } from 'vite';
-import { browserTest, launchBrowser, serve, skipWithoutBrowser } from '../support/browser.js';
+import { browserTest, launchBrowser, skipWithoutBrowser } from '../support/browser.js';
 import { make, ROOT, runPython } from '../support/environment.js';
 import { hubFolder } from '../support/hub.js';
 import { smallModels } from '../support/scratch.js';
+import { serve } from '../support/server.js';
 
 const SITE = join(ROOT, 'web-demo/dist');
 const HUB = 'https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/';

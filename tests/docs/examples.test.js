@@ -16,19 +16,13 @@ import {
 import { dirname, join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { transform } from 'esbuild';
-import {
-  browserTest,
-  launchBrowser,
-  openPage,
-  respondWith,
-  serve,
-  skipWithoutBrowser,
-} from '../support/browser.js';
+import { browserTest, launchBrowser, openPage, skipWithoutBrowser } from '../support/browser.js';
 import { SHARED, skipWithoutShared } from '../support/cases.js';
 import { make, ROOT, runProgram } from '../support/environment.js';
 import { hubFolder } from '../support/hub.js';
 import { codeBlocks } from '../support/markdown.js';
 import { smallModels } from '../support/scratch.js';
+import { respondWith, serve } from '../support/server.js';
 
 const PAGES = [
   'README.md',

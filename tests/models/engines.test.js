@@ -4,17 +4,12 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { before, describe, test } from 'node:test';
-import {
-  browserTest,
-  launchBrowser,
-  openPage,
-  serve,
-  skipWithoutBrowser,
-} from '../support/browser.js';
+import { browserTest, launchBrowser, openPage, skipWithoutBrowser } from '../support/browser.js';
 import { listCases, readCase, SHARED, skipWithoutShared } from '../support/cases.js';
 import { checkOutputs, readTensors } from '../support/compare.js';
 import { OTHER_NODES } from '../support/engines.js';
 import { make, ROOT, runProgram } from '../support/environment.js';
+import { serve } from '../support/server.js';
 
 // Runs in the page, and resolves to what went wrong.
 async function checkInPage(names) {

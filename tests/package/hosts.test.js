@@ -9,17 +9,10 @@ import { publint } from 'publint';
 import * as vite from 'vite';
 import * as vite7 from 'vite7';
 import webpack from 'webpack';
-import {
-  browserTest,
-  ISOLATION_HEADERS,
-  launchBrowser,
-  openPage,
-  respondWith,
-  serve,
-  skipWithoutBrowser,
-} from '../support/browser.js';
+import { browserTest, launchBrowser, openPage, skipWithoutBrowser } from '../support/browser.js';
 import { enginePath, skipWithoutEngine } from '../support/engines.js';
 import { ROOT, runProgram } from '../support/environment.js';
+import { ISOLATION_HEADERS, respondWith, serve } from '../support/server.js';
 import { createProject } from './project.js';
 
 const ONE_THREAD = [{ threads: 1 }];

@@ -1,14 +1,9 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import {
-  browserTest,
-  launchBrowser,
-  openPage,
-  serve,
-  skipWithoutBrowser,
-} from '../support/browser.js';
+import { browserTest, launchBrowser, openPage, skipWithoutBrowser } from '../support/browser.js';
 import { ROOT } from '../support/environment.js';
 import { smallModels } from '../support/scratch.js';
+import { serve } from '../support/server.js';
 
 /** Runs in the page. The picture is 8 x 8: a quarter red, the rest blue. */
 async function convertPictures() {

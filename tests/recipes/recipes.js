@@ -4,12 +4,13 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSyn
 import { dirname, join } from 'node:path';
 import { before, describe, test } from 'node:test';
 import * as vite from 'vite';
-import { browserTest, launchBrowser, openPage, serve } from '../support/browser.js';
+import { browserTest, launchBrowser, openPage } from '../support/browser.js';
 import { SHARED, skipWithoutShared } from '../support/cases.js';
 import { CACHE, ROOT, runProgram } from '../support/environment.js';
 import { hubFolder } from '../support/hub.js';
 import { codeBlocks } from '../support/markdown.js';
 import { scratchFolder } from '../support/scratch.js';
+import { serve } from '../support/server.js';
 
 const LIBRARIES = { '@huggingface/transformers': '4.3.2', '@ricky0123/vad-web': '0.0.31' };
 const TEXT_FILES = ['config.json', 'tokenizer.json', 'tokenizer_config.json'];
