@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { open, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { writeOnnx } from '../support/onnx-writer.js';
+import { buildOnnx, node } from '../support/onnx-builder.js';
 import { assertFlat, inOwnProcess, temporaryFolder } from './support.js';
 
 test('memory is flat over 100,000 runs and 10,000 changes of shape', async () => {
@@ -44,15 +44,16 @@ test('a model with 3 GB of external weights loads and runs', { skip }, async (t)
   const [tables, rows, columns] = [12, 2 ** 16, 1024];
   const length = rows * columns * 4;
   const names = Array.from({ length: tables }, (_, i) => `table${i}`);
-  const bytes = writeOnnx({
-    nodes: names.map((name) => ({ op: 'Gather', inputs: [name, 'row'], outputs: [`${name}_row`] })),
-    weights: names.map((name, i) => ({
-      name,
-      dims: [rows, columns],
-      external: { location: 'weights.bin', offset: i * length, length },
-    })),
-    inputs: [{ name: 'row', type: 'int32', dims: [] }],
-    outputs: names.map((name) => ({ name: `${name}_row`, dims: [columns] })),
+  const table = (i) => ({
+    type: 'float32',
+    dims: [rows, columns],
+    external: { location: 'weights.bin', offset: i * length, length },
+  });
+  const bytes = buildOnnx({
+    inputs: { row: { type: 'int32', dims: [] } },
+    constants: Object.fromEntries(names.map((name, i) => [name, table(i)])),
+    nodes: names.map((name) => node('Gather', [name, 'row'], `${name}_row`)),
+    outputs: Object.fromEntries(names.map((name) => [`${name}_row`, 'float32'])),
   });
   await writeFile(join(folder, 'model.onnx'), bytes);
   // The file is sparse: each table is zeros but for its last element.

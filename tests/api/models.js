@@ -1,5 +1,5 @@
 // The small models that the API's tests use, in Node and in pages.
-import { writeOnnx } from '../support/onnx-writer.js';
+import { buildOnnx, node, tensor } from '../support/onnx-builder.js';
 
 export function seededRandom(seed) {
   let state = seed;
@@ -9,67 +9,49 @@ export function seededRandom(seed) {
   };
 }
 
+const floats = (...dims) => ({ type: 'float32', dims });
+const scalar = (type) => ({ type, dims: [] });
+
 /** y = x, for any type and declared shape. */
-export function identity(type = 'float32', dims = ['n'], names = ['x', 'y']) {
-  return writeOnnx({
-    nodes: [{ op: 'Identity', inputs: [names[0]], outputs: [names[1]] }],
-    inputs: [{ name: names[0], type, dims }],
-    outputs: [{ name: names[1], type, dims }],
+export function identity(type = 'float32', dims = ['n'], [x, y] = ['x', 'y']) {
+  return buildOnnx({
+    inputs: { [x]: { type, dims } },
+    nodes: [node('Identity', x, y)],
+    outputs: { [y]: { type, dims } },
   });
 }
 
-export const sumAndDifference = writeOnnx({
+export const sumAndDifference = buildOnnx({
+  inputs: { a: floats('a_length'), b: floats('b_length') },
   nodes: [
-    { op: 'Add', name: 'add', inputs: ['a', 'b'], outputs: ['sum'] },
-    { op: 'Sub', name: 'subtract', inputs: ['a', 'b'], outputs: ['difference'] },
+    { ...node('Add', ['a', 'b'], 'sum'), name: 'add' },
+    { ...node('Sub', ['a', 'b'], 'difference'), name: 'subtract' },
   ],
-  inputs: ['a', 'b'].map((name) => ({ name, dims: [`${name}_length`] })),
-  outputs: ['sum', 'difference'].map((name) => ({ name, dims: ['length'] })),
+  outputs: { sum: floats('length'), difference: floats('length') },
   metadata: { author: 'Zoë 🙂', quoted: '"a\\b"\n' },
 });
 
 /** With `state: { total: 'before' }`, `doubled` is twice the sum of all that it was fed. */
-export const accumulator = writeOnnx({
-  nodes: [
-    { op: 'Add', inputs: ['x', 'before'], outputs: ['total'] },
-    { op: 'Add', inputs: ['total', 'total'], outputs: ['doubled'] },
-  ],
-  inputs: ['x', 'before'].map((name) => ({ name, dims: [2] })),
-  outputs: ['doubled', 'total'].map((name) => ({ name, dims: [2] })),
+export const accumulator = buildOnnx({
+  inputs: { x: floats(2), before: floats(2) },
+  nodes: [node('Add', ['x', 'before'], 'total'), node('Add', ['total', 'total'], 'doubled')],
+  outputs: { doubled: floats(2), total: floats(2) },
 });
 
 /** y = x + count, by adding 1 that many times. */
-export const counter = writeOnnx({
+export const counter = buildOnnx({
+  inputs: { x: floats(1), count: scalar('int64') },
+  constants: { one: tensor('float32', [1], [1]) },
   nodes: [
-    {
-      op: 'Loop',
-      inputs: ['count', '', 'x'],
-      outputs: ['y'],
-      attributes: {
-        body: {
-          nodes: [
-            { op: 'Identity', inputs: ['going'], outputs: ['still_going'] },
-            { op: 'Add', inputs: ['value', 'one'], outputs: ['next'] },
-          ],
-          inputs: [
-            { name: 'i', type: 'int64', dims: [] },
-            { name: 'going', type: 'bool', dims: [] },
-            { name: 'value', dims: [1] },
-          ],
-          outputs: [
-            { name: 'still_going', type: 'bool', dims: [] },
-            { name: 'next', dims: [1] },
-          ],
-        },
+    node('Loop', ['count', '', 'x'], 'y', {
+      body: {
+        inputs: { i: scalar('int64'), going: scalar('bool'), value: floats(1) },
+        nodes: [node('Identity', 'going', 'still_going'), node('Add', ['value', 'one'], 'next')],
+        outputs: { still_going: scalar('bool'), next: floats(1) },
       },
-    },
+    }),
   ],
-  weights: [{ name: 'one', dims: [1], data: [1] }],
-  inputs: [
-    { name: 'x', dims: [1] },
-    { name: 'count', type: 'int64', dims: [] },
-  ],
-  outputs: [{ name: 'y', dims: [1] }],
+  outputs: { y: floats(1) },
 });
 
 export const ENDLESS = { x: 0, count: 2n ** 62n };
@@ -84,15 +66,11 @@ export function rotations(layers) {
   const data = new Float32Array(WIDTH * WIDTH).fill(1);
   for (let i = 0; i < WIDTH; i++) data[i * WIDTH + ((i + 1) % WIDTH)] = 2;
   const name = (layer) => (layer === 0 ? 'x' : layer === layers ? 'y' : `hidden${layer}`);
-  return writeOnnx({
-    nodes: Array.from({ length: layers }, (_, layer) => ({
-      op: 'MatMul',
-      inputs: [name(layer), 'w'],
-      outputs: [name(layer + 1)],
-    })),
-    weights: [{ name: 'w', dims: [WIDTH, WIDTH], data }],
-    inputs: [{ name: 'x', dims: ['rows', WIDTH] }],
-    outputs: [{ name: 'y', dims: ['rows', WIDTH] }],
+  return buildOnnx({
+    inputs: { x: floats('rows', WIDTH) },
+    constants: { w: { ...floats(WIDTH, WIDTH), data } },
+    nodes: Array.from({ length: layers }, (_, i) => node('MatMul', [name(i), 'w'], name(i + 1))),
+    outputs: { y: floats('rows', WIDTH) },
   });
 }
 
@@ -113,11 +91,11 @@ export function checkRotated(y, x, layers) {
 
 /** y = x + w, where the four floats of w are in the file `location`. */
 export function withExternalWeights(location) {
-  return writeOnnx({
-    nodes: [{ op: 'Add', inputs: ['x', 'w'], outputs: ['y'] }],
-    weights: [{ name: 'w', dims: [4], external: { location, offset: 4, length: 16 } }],
-    inputs: [{ name: 'x', dims: [4] }],
-    outputs: [{ name: 'y', dims: [4] }],
+  return buildOnnx({
+    inputs: { x: floats(4) },
+    constants: { w: { ...floats(4), external: { location, offset: 4, length: 16 } } },
+    nodes: [node('Add', ['x', 'w'], 'y')],
+    outputs: { y: floats(4) },
   });
 }
 
@@ -125,10 +103,9 @@ export const EXTERNAL_BYTES = new Uint8Array(Float32Array.of(-1, 10, 20, 30, 40)
 
 /** sum = tutorial:Custom_Add(a, b) */
 export function customAdd({ type = 'float32', attributes } = {}) {
-  const node = { op: 'Custom_Add', domain: 'tutorial', name: 'adder', attributes };
-  return writeOnnx({
-    nodes: [{ ...node, inputs: ['a', 'b'], outputs: ['sum'] }],
-    inputs: ['a', 'b'].map((name) => ({ name, type, dims: [`${name}_length`] })),
-    outputs: [{ name: 'sum', type, dims: ['length'] }],
+  return buildOnnx({
+    inputs: { a: { type, dims: ['a_length'] }, b: { type, dims: ['b_length'] } },
+    nodes: [{ ...node('tutorial:Custom_Add', ['a', 'b'], 'sum', attributes), name: 'adder' }],
+    outputs: { sum: { type, dims: ['length'] } },
   });
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { loadModel, Tensor } from '../../dist/index.js';
 import { make, ROOT, runProgram } from '../support/environment.js';
-import { writeOnnx } from '../support/onnx-writer.js';
+import { buildOnnx, node, tensor } from '../support/onnx-builder.js';
 import { customAdd, sumAndDifference } from './models.js';
 import { failure, load, temporaryFolder } from './support.js';
 
@@ -44,30 +44,27 @@ describe('operators in JavaScript', () => {
   });
 
   test('attributes arrive parsed, at any length', async (t) => {
-    const same = {
+    const attributes = {
       rate: 0.5,
       rates: [1.5, -2],
       label: 'é'.repeat(9000),
       labels: ['a', ''],
       huge: 2n ** 60n,
+      axis: -3,
+      many: Array.from({ length: 5000 }, (_, i) => i),
+      table: tensor('int32', [2, 1], [7, 8]),
     };
-    const many = Array.from({ length: 5000 }, (_, i) => i);
-    const table = { type: 'int32', dims: [2, 1], data: [7, 8] };
-    const attributes = { ...same, axis: -3n, many: many.map(BigInt), table };
     const run = t.mock.fn(adder.run);
     sumOf(await loadWith(t, { run }, customAdd({ attributes })));
-    const expected = { ...same, axis: -3, many, table: new Tensor('int32', [7, 8], [2, 1]) };
+    const expected = { ...attributes, table: new Tensor('int32', [7, 8], [2, 1]) };
     assert.deepEqual(run.mock.calls[0].arguments[2], expected);
   });
 
   test('absent inputs, and outputs of several types', async (t) => {
-    const bytes = writeOnnx({
-      nodes: [{ op: 'Größe', inputs: ['x', '', 'x'], outputs: ['count', 'absent'] }],
-      inputs: [{ name: 'x', dims: ['n'] }],
-      outputs: [
-        { name: 'count', type: 'int64', dims: [] },
-        { name: 'absent', type: 'bool', dims: [3] },
-      ],
+    const bytes = buildOnnx({
+      inputs: { x: { type: 'float32', dims: ['n'] } },
+      nodes: [node('Größe', ['x', '', 'x'], ['count', 'absent'])],
+      outputs: { count: 'int64', absent: 'bool' },
     });
     const Größe = {
       infer: () => [

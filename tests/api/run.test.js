@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { loadModel, loadModelSync } from '../../dist/index.js';
-import { writeOnnx } from '../support/onnx-writer.js';
+import { buildOnnx, node, tensor } from '../support/onnx-builder.js';
 import {
   accumulator,
   checkRotated,
@@ -202,20 +202,20 @@ test('says what cannot cross to a worker', async (t) => {
 
 test('names that are not valid UTF-8 come out with replacement characters', async (t) => {
   const name = Uint8Array.of(0x61, 0xff, 0xc0, 0x80, 0xed, 0xa0, 0x80, 0x01, 0xe2, 0x82);
-  const model = await load(t, identity('float32', [1], [name, 'y']));
+  const standIn = '#'.repeat(name.length);
+  const bytes = Buffer.from(identity('float32', [1], [standIn, 'y']));
+  while (bytes.includes(standIn)) bytes.set(name, bytes.indexOf(standIn));
+  const model = await load(t, bytes);
   assert.equal(model.inputs[0].name, 'a\ufffd\ufffd\ufffd\x01\ufffd');
   assert.equal(model.runSync({ [model.inputs[0].name]: 4 }).y.data[0], 4);
 });
 
 test('optimize: false runs the graph as written', async (t) => {
-  const bytes = writeOnnx({
-    nodes: [
-      { op: 'MatMul', inputs: ['x', 'w'], outputs: ['product'] },
-      { op: 'Relu', inputs: ['product'], outputs: ['y'] },
-    ],
-    weights: [{ name: 'w', dims: [2, 2], data: [1, 0, 0, 1] }],
-    inputs: [{ name: 'x', dims: [1, 2] }],
-    outputs: [{ name: 'y', dims: [1, 2] }],
+  const bytes = buildOnnx({
+    inputs: { x: tensor('float32', [1, 2]) },
+    constants: { w: tensor('float32', [2, 2], [1, 0, 0, 1]) },
+    nodes: [node('MatMul', ['x', 'w'], 'product'), node('Relu', 'product', 'y')],
+    outputs: { y: 'float32' },
   });
   const [fused, plain] = [await load(t, bytes), await load(t, bytes, { optimize: false })];
   for (const model of [fused, plain]) assert.deepEqual([...model.runSync([-1, 2]).y.data], [0, 2]);

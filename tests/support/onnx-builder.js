@@ -1,4 +1,4 @@
-// Writes ONNX models from plain objects:
+// Writes ONNX models from plain objects, in Node and in pages:
 //
 //   buildOnnx({
 //     inputs: { x: tensor('float32', [2, 3]) },  // Or any { type, dims }; a string dim is open.
@@ -57,7 +57,8 @@ export const reference = (name, example) => ({ reference: name, example });
 
 /**
  * `operator` may be "domain:name". An absent input or output is ''. An attribute is a number, a
- * string, a list of either, a tensor, a sparse `{ dims, values, indices }` or a graph.
+ * string, a list of either, a tensor, a sparse `{ dims, values, indices }` or a graph. To name
+ * the node, add a `name`.
  */
 export function node(operator, inputs, outputs, attributes = {}) {
   return { operator, inputs: [inputs].flat(), outputs: [outputs].flat(), attributes };
@@ -69,27 +70,37 @@ function varint(value) {
   const bytes = [];
   let rest = BigInt.asUintN(64, BigInt(value));
   for (; rest > 127n; rest >>= 7n) bytes.push(Number(rest & 127n) | 128);
-  return Buffer.from([...bytes, Number(rest)]);
+  return [...bytes, Number(rest)];
 }
 
-const bytesOf = (view) => Buffer.from(view.buffer, view.byteOffset, view.byteLength);
+const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+const utf8 = new TextEncoder();
+
+/** A field as a list of runs of bytes. */
+function encodeField(number, value) {
+  if (value === undefined || value === null) return [];
+  if (Array.isArray(value)) return value.flatMap((item) => encodeField(number, item));
+  if (['number', 'bigint', 'boolean'].includes(typeof value)) {
+    return [varint(number * 8), varint(value)];
+  }
+  if (value.float !== undefined) {
+    return [varint(number * 8 + 5), bytesOf(Float32Array.of(value.float))];
+  }
+  const content = typeof value === 'string' ? utf8.encode(value) : value;
+  const payload = ArrayBuffer.isView(content) ? bytesOf(content) : encodeMessage(content);
+  return [varint(number * 8 + 2), varint(payload.length), payload];
+}
 
 /** Encodes `{ fieldNumber: value }`. Numbers are varints, arrays repeat, objects are messages. */
-export function encodeMessage(fields) {
-  const encodeField = (number, value) => {
-    if (value === undefined) return [];
-    if (Array.isArray(value)) return value.flatMap((item) => encodeField(number, item));
-    if (['number', 'bigint', 'boolean'].includes(typeof value)) {
-      return [varint(number * 8), varint(value)];
-    }
-    if (value.float !== undefined) {
-      return [varint(number * 8 + 5), bytesOf(Float32Array.of(value.float))];
-    }
-    let payload = typeof value === 'string' ? Buffer.from(value) : value;
-    payload = ArrayBuffer.isView(payload) ? bytesOf(payload) : encodeMessage(payload);
-    return [varint(number * 8 + 2), varint(payload.length), payload];
-  };
-  return Buffer.concat(Object.entries(fields).flatMap(([key, value]) => encodeField(+key, value)));
+function encodeMessage(fields) {
+  const parts = Object.entries(fields).flatMap(([key, value]) => encodeField(+key, value));
+  const bytes = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    bytes.set(part, offset);
+    offset += part.length;
+  }
+  return bytes;
 }
 
 // ---- The messages of onnx.proto ----
@@ -183,5 +194,5 @@ export function buildOnnx({ opset = 21, functions = [], metadata, ...graph }) {
     11: attributeMessages(defaults),
   });
   const model = { 1: 10, 7: graphMessage(graph), 8: opsets, 14: entries(metadata) };
-  return new Uint8Array(encodeMessage({ ...model, 25: functions.map(functionMessage) }));
+  return encodeMessage({ ...model, 25: functions.map(functionMessage) });
 }
