@@ -65,19 +65,22 @@ $(ALL_MODULES): $(COLD_OBJECTS)
 	@$(EMCC) $(LINK_FLAGS) $(LDFLAGS) $^ -o $(@:.wasm=.mjs) && rm $(@:.wasm=.mjs)
 
 TYPESCRIPT_SOURCES := $(wildcard js/*.ts js/*/*.ts)
-# Names and lines are kept: Node prints the whole line that an uncaught error came from.
-BUNDLE := node_modules/.bin/esbuild --bundle --format=esm --target=es2022 --log-level=warning \
-	--minify-syntax
+ESBUILD := node_modules/.bin/esbuild --format=esm --target=es2022 --log-level=warning --minify-syntax
+BUNDLE := $(ESBUILD) --bundle
 
 js: dist/cli.js dist/index.js dist/helper.js dist/worker.js
 types: dist/types/index.d.ts
 
-# Each is one whole file, so that a page needs no chain of requests.
-dist/%.js: js/%.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
-	$(BUNDLE) $< --outfile=$@
+# Each script is one whole file, so that a page needs no chain of requests. This one keeps its names,
+# and gets its lines back once the comments are gone: Node prints the whole line that an uncaught
+# error came from.
+dist/index.js: js/index.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
+	$(BUNDLE) $< --minify-whitespace --outfile=$@
+	$(ESBUILD) $@ --allow-overwrite --outfile=$@
 
-# No frame of the worker reaches a caller's stack trace, so it can be as small as possible.
-dist/worker.js: BUNDLE += --minify
+# No frame of a worker reaches a caller's stack trace, so they can be as small as possible.
+dist/%.js: js/%.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
+	$(BUNDLE) $< --minify --outfile=$@
 
 # The command imports the library by name, as any program does.
 dist/cli.js: js/cli/main.ts $(TYPESCRIPT_SOURCES) | $(NODE_MODULES)
