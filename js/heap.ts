@@ -93,7 +93,8 @@ export class Heap {
     const bytes = this.bytes(address, size);
     let text = '';
     for (let i = 0; i < size; i += TEXT_CHUNK) {
-      text += String.fromCharCode(...bytes.subarray(i, i + TEXT_CHUNK));
+      // Spreading would go through an iterator, which is far slower.
+      text += Reflect.apply(String.fromCharCode, undefined, bytes.subarray(i, i + TEXT_CHUNK));
     }
     return text;
   }
