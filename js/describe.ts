@@ -65,13 +65,9 @@ function readSignature(heap: Heap, { inputs, outputs }: RawSignature): Signature
   };
 }
 
-/** The ONNX importer's name for what it adds round the file's nodes. */
-const WHOLE_GRAPH = 'Graph';
-
 function countOperators(origins: RawModel['origins']): Record<string, number> {
   const counts = new Map<string, number>();
   for (const op of new Map(origins).values()) counts.set(op, (counts.get(op) ?? 0) + 1);
-  counts.delete(WHOLE_GRAPH);
   return Object.fromEntries(counts);
 }
 

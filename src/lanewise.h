@@ -154,7 +154,7 @@ typedef struct lw_options {
 
 // Returns NULL when memory runs out.
 lw_model *lw_model_create(const lw_options *options);
-void lw_model_destroy(lw_model *model);
+void lw_model_destroy(lw_model *model); // Accepts NULL.
 const char *lw_model_error(const lw_model *model);
 
 // The operator is copied; its strings must outlive the model. It overrides a built-in one.

@@ -89,7 +89,7 @@ EXPORT(describeError) void js_describe_error(void) {
 
 EXPORT(describeStep) void js_describe_step(const lw_step_info *step) {
   json_format("{\"name\":");
-  json_string(step->name ? step->name : "");
+  json_string(step->name);
   json_format(",\"op\":");
   json_string(step->op);
   json_format(",\"flops\":%lld,\"dims\":", (long long)step->flops);

@@ -31,7 +31,7 @@ EXPORT(create) bool js_create(int32_t threads, bool skip_rewrites) {
 // Returns false, to be called again later, while a worker is still on its way out.
 EXPORT(destroy) bool js_destroy(void) {
   if (!dismiss_helpers()) return false;
-  if (current_model) lw_model_destroy(current_model);
+  lw_model_destroy(current_model);
   current_model = NULL;
   release_operator_names();
   return true;

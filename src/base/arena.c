@@ -57,6 +57,10 @@ void *arena_copy(Arena *arena, const void *source, size_t bytes) {
   return bytes ? memcpy(copy, source, bytes) : copy;
 }
 
+char *arena_copy_text(Arena *arena, const char *text) {
+  return arena_copy(arena, text, strlen(text) + 1);
+}
+
 void arena_release(Arena *arena, void *allocation, size_t bytes) {
   if (bytes < OWN_BLOCK_BYTES) return;
   ArenaBlock *block = (ArenaBlock *)((char *)allocation - CACHE_LINE_BYTES);

@@ -18,6 +18,7 @@ void *arena_allocate(Arena *arena, size_t count, size_t size);
 #define arena_new(arena, Type) arena_array(arena, Type, 1)
 
 void *arena_copy(Arena *arena, const void *source, size_t bytes);
+char *arena_copy_text(Arena *arena, const char *text);
 
 // Gives a large allocation back early; a small one stays until the arena is cleared.
 void arena_release(Arena *arena, void *allocation, size_t bytes);

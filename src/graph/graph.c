@@ -10,10 +10,13 @@ Tensor *graph_tensor(Graph *graph) {
   return tensor;
 }
 
+size_t stored_bytes(Type type, const Shape *shape) {
+  size_t count = shape_count(shape);
+  return type_is_4_bit(type) ? divide_up(count, 2) : checked_multiply(count, type_size(type));
+}
+
 size_t tensor_bytes(const Tensor *tensor) {
-  size_t count = tensor_count(tensor);
-  return type_is_4_bit(tensor->type) ? divide_up(count, 2)
-                                     : checked_multiply(count, type_size(tensor->type));
+  return stored_bytes(tensor->type, &tensor->shape);
 }
 
 uint64_t total_bytes(Tensor *const *tensors, int count) {
@@ -103,8 +106,7 @@ Tensor **emit_node(Graph *graph, const Op *op, const void *params, Tensor *const
 void failure_describe_node(Failure *failure, const Node *node) {
   enum { MOST_INPUTS_SHOWN = 8 };
   if (node->origin)
-    failure_append(failure, " (in %s node \"%.200s\"", node->origin->op,
-                   node->origin->name ? node->origin->name : "");
+    failure_append(failure, " (in %s node \"%.200s\"", node->origin->op, node->origin->name);
   else
     failure_append(failure, " (in %s", node->op->name);
   const char *separator = " with inputs";

@@ -54,7 +54,7 @@ struct Tensor {
   struct Storage *storage; // Of a constant of the source graph, or a traced copy of one.
 };
 
-// Where a node came from in the file, for messages and profiles.
+// Where a node came from in the file, for messages and profiles. Neither string is NULL.
 typedef struct Origin {
   const char *name;
   const char *op;
@@ -66,7 +66,7 @@ struct Node {
   Tensor **inputs; // An absent optional input is NULL.
   Tensor **outputs;
   int32_t input_count, output_count;
-  const Origin *origin;
+  const Origin *origin; // NULL for what an importer adds round the file's nodes.
   Node *previous, *next;
 };
 
@@ -115,6 +115,8 @@ static inline size_t tensor_count(const Tensor *tensor) {
   return shape_count(&tensor->shape);
 }
 
+// These fail if a tensor would be too large.
+size_t stored_bytes(Type type, const Shape *shape);
 size_t tensor_bytes(const Tensor *tensor);
 uint64_t total_bytes(Tensor *const *tensors, int count); // Some may be absent.
 

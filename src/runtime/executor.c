@@ -75,7 +75,7 @@ static void share_stage(lw_model *model, const Stage *stage, const Work *work) {
   model->shared_stage = (SharedStage){stage->run, *work, model->plan->thread_scratch_bytes};
   size_t least_chunk = (size_t)(LEAST_CHUNK_CYCLES / stage->item_cycles) + 1;
   // Some seconds of this thread's own time, and many times what the whole stage should take.
-  uint64_t patience = (1ull << 32) + (uint64_t)(16 * (float)stage->items * stage->item_cycles);
+  uint64_t patience = (1ull << 32) + (uint64_t)(16 * stage_cycles(stage));
   Job job = {run_chunk, &model->shared_stage, stage->items, least_chunk, patience};
   if (!scheduler_run(&model->scheduler, &job)) {
     give_up_run_memory(model);
@@ -105,7 +105,7 @@ static void run_step(lw_model *model, const PlannedStep *planned) {
 
 static void report_step(const lw_model *model, const Step *step) {
   const Node *node = step->node;
-  lw_step_info info = {.name = node->origin && node->origin->name ? node->origin->name : "",
+  lw_step_info info = {.name = node->origin ? node->origin->name : "",
                        .op = step->routine ? step->routine : node->op->name,
                        .flops = step->flops,
                        .shape = node->outputs[0]->shape};

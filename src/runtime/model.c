@@ -84,6 +84,8 @@ static void import_file(void *argument) {
 lw_status lw_model_import(lw_model *model, const lw_file *file) {
   model->file.source = *file;
   lw_status status = model_attempt(model, import_file, model);
+  const Origin *origin = model->program.graph.origin;
+  if (status != LW_OK && origin) failure_describe_node(&model->failure, &(Node){.origin = origin});
   model->file.pages = NULL;
   arena_clear(&model->temporary);
   return status;
@@ -138,7 +140,7 @@ static void plan_ahead(lw_model *model) {
   Slot **slots = model->ports[0].inputs;
   for (int i = 0; i < signature->input_count; i++) {
     const lw_port *port = &signature->inputs[i];
-    checked_multiply(shape_count(&port->shape), type_size(port->type));
+    stored_bytes(port->type, &port->shape);
     slots[i]->value = (lw_tensor){port->type, port->shape, NULL};
     slots[i]->is_set = true;
   }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "graph/step.h"
 #include "runtime/appends.h"
 #include "runtime/placement.h"
 #include "runtime/views.h"

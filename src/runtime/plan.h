@@ -2,7 +2,7 @@
 // segment; a new one starts wherever a shape or a branch depends on computed data.
 #pragma once
 
-#include "graph/op.h"
+#include "graph/step.h"
 #include "runtime/slot.h"
 
 // A slot that the plan reads. It must hold the tensor's type and shape, and if the tensor is a
@@ -78,5 +78,5 @@ void plan_commit(const Plan *plan);
 enum { LEAST_SHARED_CYCLES = 24000 };
 
 static inline bool stage_is_shareable(const Stage *stage) {
-  return stage->items > 1 && (float)stage->items * stage->item_cycles >= LEAST_SHARED_CYCLES;
+  return stage->items > 1 && stage_cycles(stage) >= LEAST_SHARED_CYCLES;
 }

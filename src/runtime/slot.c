@@ -5,7 +5,7 @@
 void *slot_assign(Slot *slot, Type type, const Shape *shape) {
   slot->is_set = false;
   for (int axis = 0; axis < shape->rank; axis++) checked_dim(shape->dims[axis]);
-  buffer_reserve(&slot->buffer, checked_multiply(shape_count(shape), type_size(type)));
+  buffer_reserve(&slot->buffer, stored_bytes(type, shape));
   slot->value = (lw_tensor){type, *shape, slot->buffer.data};
   slot->is_set = true;
   slot->is_known = false;

@@ -55,7 +55,7 @@ static void start_as_zeros(const lw_signature *signature, const lw_port *port, S
   // A quantized zero is its zero point.
   bool has_zero_point = port->quantization.count == 1 && type_is_8_bit_integer(port->type);
   memset(data, has_zero_point ? port->quantization.zero_points[0] : 0,
-         shape_count(&shape) * type_size(port->type));
+         stored_bytes(port->type, &shape));
 }
 
 void model_initialize_state(lw_model *model) {

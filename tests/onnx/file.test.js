@@ -169,7 +169,7 @@ describe('refusals', () => {
       'an unknown attribute',
       [node('Relu', 'x', 'y', { leak: 1 })],
       'unsupported',
-      /'leak'.*Relu node 'y'/,
+      /'leak'.*Relu node "y"/,
     ],
     [
       'an attribute of the wrong type',

@@ -1,10 +1,13 @@
-// Very large graphs, and state under failure. `make bench ARGS='-s scaling'` times the same graphs.
+// Very large graphs, and state under failure. `make bench ARGS='-s scaling'` times the ONNX ones.
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { counter, ENDLESS } from '../api/models.js';
 import { failure, load } from '../api/support.js';
+import { runPython } from '../support/environment.js';
 import { LARGE_GRAPHS } from '../support/large-graphs.js';
 import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
+import { scratchFolder } from '../support/scratch.js';
 
 describe('a graph of 20,000 nodes is right, and takes under 5 kB a node', () => {
   const count = 20_000;
@@ -14,6 +17,21 @@ describe('a graph of 20,000 nodes is right, and takes under 5 kB a node', () => 
       const model = await load(t, buildOnnx(graph), { threads: 1, maxMemory: count * 5000 });
       const [output] = Object.values(model.runSync(graph.inputs));
       assert.equal(output.data[0], graph.first);
+    });
+  }
+});
+
+describe('so is a TFLite graph of 10,000 operators', () => {
+  const count = 10_000;
+  const path = join(scratchFolder(), 'large.tflite');
+  for (const kind of ['layers', 'branches', 'variables', 'ports']) {
+    test(kind, async (t) => {
+      await runPython(['tests/tflite/large_graphs.py', kind, count, path]);
+      const model = await load(t, path, { threads: 1, maxMemory: count * 5000 });
+      const [signature] = Object.keys(model.signatures);
+      const feeds = model.inputs.map(() => [1, 1, 1, 1]);
+      const [output] = Object.values(model.runSync(feeds, { signature }));
+      assert.deepEqual([...output.data], [1, 1, 1, 1]);
     });
   }
 });

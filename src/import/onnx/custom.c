@@ -1,14 +1,8 @@
 // Nodes that a registered operator serves.
 #include "ops/custom.h"
 
-#include <string.h>
-
 #include "import/onnx/call.h"
 #include "ops/typing.h"
-
-static const char *keep_text(Arena *arena, const char *text) {
-  return arena_copy(arena, text, strlen(text) + 1);
-}
 
 static lw_tensor keep_tensor(Call *call, Span message) {
   Tensor *constant = onnx_read_tensor(call->importer, message, NULL);
@@ -21,7 +15,7 @@ static lw_tensor keep_tensor(Call *call, Span message) {
 static lw_attribute keep_attribute(Call *call, const Attribute *attribute) {
   Arena *arena = call->graph->arena;
   size_t count = (size_t)attribute->count;
-  lw_attribute kept = {keep_text(arena, attribute->name), .count = count,
+  lw_attribute kept = {arena_copy_text(arena, attribute->name), .count = count,
                        .is_list = attribute->kind >= ATTRIBUTE_FLOATS};
   switch (attribute->kind) {
   case ATTRIBUTE_INT:
@@ -40,7 +34,7 @@ static lw_attribute keep_attribute(Call *call, const Attribute *attribute) {
   case ATTRIBUTE_STRING:
   case ATTRIBUTE_STRINGS: {
     const char **strings = arena_array(arena, const char *, count);
-    for (size_t i = 0; i < count; i++) strings[i] = keep_text(arena, attribute->strings[i]);
+    for (size_t i = 0; i < count; i++) strings[i] = arena_copy_text(arena, attribute->strings[i]);
     kept.kind = LW_ATTRIBUTE_STRING;
     kept.values = strings;
     return kept;
@@ -63,8 +57,8 @@ Tensor *translate_custom(Call *call) {
   lw_attribute *attributes = arena_array(graph->arena, lw_attribute, call->attribute_count);
   for (int i = 0; i < call->attribute_count; i++)
     attributes[i] = keep_attribute(call, &call->attributes[i]);
-  CustomParams params = {importer->program, keep_text(graph->arena, call->node->domain),
-                         keep_text(graph->arena, call->node->type), attributes,
+  CustomParams params = {importer->program, arena_copy_text(graph->arena, call->node->domain),
+                         arena_copy_text(graph->arena, call->node->type), attributes,
                          call->attribute_count};
 
   Tensor **inputs = arena_array(importer->temporary, Tensor *, call->input_count);

@@ -189,8 +189,8 @@ static void translate_call(Call *call) {
 static const Origin *origin_of(Arena *arena, const OnnxNode *node) {
   const char *name = *node->name || !node->outputs.count ? node->name : node->outputs.names[0];
   Origin *origin = arena_new(arena, Origin);
-  origin->name = arena_copy(arena, name, strlen(name) + 1);
-  origin->op = arena_copy(arena, node->type, strlen(node->type) + 1);
+  origin->name = arena_copy_text(arena, name);
+  origin->op = arena_copy_text(arena, node->type);
   return origin;
 }
 

@@ -1,7 +1,7 @@
 // The structure of an ONNX file. Tensors and types stay in the file, as spans.
 #pragma once
 
-#include "import/onnx/names.h"
+#include "base/names.h"
 #include "import/onnx/protobuf.h"
 
 // The most graphs and function calls inside one another.

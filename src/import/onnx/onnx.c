@@ -1,13 +1,11 @@
 // The way in: the main graph becomes the program's one entry.
-#include <string.h>
-
 #include "import/import.h"
 #include "import/onnx/importer.h"
 #include "ops/control.h"
 #include "ops/elementwise.h"
 
 static void read_port(Arena *arena, lw_port *port, const char *name, Span type) {
-  port->name = arena_copy(arena, name, strlen(name) + 1);
+  port->name = arena_copy_text(arena, name);
   if (!onnx_read_port_type(type, port, arena))
     fail_unsupported("'%s' is not a tensor, as a model's inputs and outputs must be", name);
   if (type_is_4_bit(port->type))
@@ -60,8 +58,7 @@ static void import_metadata(const SpanList *entries, lw_model_info *info, Arena 
   }
 }
 
-static void import_main_graph(void *argument) {
-  Importer *importer = argument;
+static void import_main_graph(Importer *importer) {
   Program *program = importer->program;
   Graph *graph = importer->graph;
   lw_signature *signature = program->info.signatures = arena_new(graph->arena, lw_signature);
@@ -78,17 +75,9 @@ static void import_main_graph(void *argument) {
 }
 
 void import_onnx(Program *program, File *file, Arena *temporary) {
-  static const Origin whole_graph = {"", "Graph"};
   Importer importer = {program, &program->graph, file, temporary};
   onnx_parse_model(&importer.model, file, temporary);
   onnx_survey_operators(&importer);
   import_metadata(&importer.model.metadata, &program->info, program->graph.arena);
-
-  program->graph.origin = &whole_graph;
-  Failure failure;
-  if (attempt(&failure, import_main_graph, &importer)) return;
-  const Origin *origin = program->graph.origin;
-  if (origin != &whole_graph)
-    failure_append(&failure, " (in %s node '%s')", origin->op, origin->name);
-  fail(failure.status, "%s", failure.message);
+  import_main_graph(&importer);
 }

@@ -39,11 +39,6 @@ Type onnx_type(int64_t code) {
   fail_unsupported("%s tensors (ONNX type %lld) are not supported", name, (long long)code);
 }
 
-static size_t stored_bytes(Type type, const Shape *shape) {
-  size_t count = shape_count(shape);
-  return type_is_4_bit(type) ? divide_up(count, 2) : checked_multiply(count, type_size(type));
-}
-
 static Shape read_dims(Span message, uint32_t number) {
   Shape shape = {0};
   for (Field field; next_field(&message, &field);)
@@ -68,7 +63,7 @@ static File *external_file(Importer *importer, const char *name) {
   Program *program = importer->program;
   Arena *arena = program->graph.arena;
   File *file = arena_new(arena, File);
-  file->name = arena_copy(arena, name, strlen(name) + 1);
+  file->name = arena_copy_text(arena, name);
   *arena_push(arena, program->external_files, program->external_count) = file;
   names_set(&importer->external_files, importer->temporary, name, file);
   return file;
@@ -181,7 +176,7 @@ bool onnx_is_loaded(const Tensor *tensor) {
 
 Tensor *onnx_reinterpret(Graph *graph, const Tensor *constant, Type type, Shape shape) {
   if (!constant->is_constant) fail_unsupported("packed weights must be constants");
-  require(stored_bytes(type, &shape) == stored_bytes(constant->type, &constant->shape),
+  require(stored_bytes(type, &shape) == tensor_bytes(constant),
           "packed weights of shape %s do not hold %s values", shape_text(&constant->shape).text,
           shape_text(&shape).text);
   if (onnx_is_loaded(constant)) return constant_new(graph, type, shape, constant->data);

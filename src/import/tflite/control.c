@@ -98,25 +98,25 @@ void tflite_while(Operation *operation) {
 
 // ---- Variables ----
 
+// What the name in this slot of the options stands for: at first, `size` zeroed bytes.
+static void *find_or_add(const Operation *operation, int slot, Names *names, size_t size) {
+  Arena *temporary = operation->importer->temporary;
+  const char *name = flat_text(&operation->options, slot, temporary);
+  importer_spend(operation->importer, strlen(name));
+  Named *known = names_find(names, name);
+  if (known) return known->value;
+  void *added = arena_allocate(temporary, 1, size);
+  names_set(names, temporary, name, added);
+  return added;
+}
+
 void tflite_var_handle(Operation *operation) {
   enum { CONTAINER, NAME };
-  Importer *importer = operation->importer;
-  Resource wanted = {flat_text(&operation->options, CONTAINER, importer->temporary),
-                     flat_text(&operation->options, NAME, importer->temporary)};
-  importer_spend(importer, strlen(wanted.container) + strlen(wanted.name) +
-                               (uint64_t)importer->resource_count);
   Value *handle = output_value(operation, 0);
   require(handle->is_resource, "the output must be a resource");
-  for (int i = 0; i < importer->resource_count; i++) {
-    Resource *known = importer->resources[i];
-    if (strcmp(known->container, wanted.container) != 0 || strcmp(known->name, wanted.name) != 0)
-      continue;
-    handle->resource = known;
-    return;
-  }
-  handle->resource = arena_copy(importer->temporary, &wanted, sizeof wanted);
-  *arena_push(importer->temporary, importer->resources, importer->resource_count) =
-      handle->resource;
+  Names *container =
+      find_or_add(operation, CONTAINER, &operation->importer->containers, sizeof(Names));
+  handle->resource = find_or_add(operation, NAME, container, sizeof(Resource));
 }
 
 static Resource *resource_operand(const Operation *operation) {
@@ -162,7 +162,7 @@ void tflite_call_once(Operation *operation) {
   Graph *graph = operation->graph;
   Subgraph *subgraph = subgraph_option(operation, INITIALIZER);
   if (subgraph->gives_first_values) return;
-  if (operation->importer->resource_count == 0 && only_assigns(operation->importer, subgraph)) {
+  if (operation->importer->containers.count == 0 && only_assigns(operation->importer, subgraph)) {
     subgraph->gives_first_values = true;
     call(operation, subgraph, NULL, 0, NULL, 0);
     return;

@@ -1,6 +1,7 @@
 // What the parts of the TFLite importer share.
 #pragma once
 
+#include "base/names.h"
 #include "graph/constant.h"
 #include "graph/program.h"
 #include "import/tflite/flatbuffer.h"
@@ -12,7 +13,6 @@ typedef struct Operation Operation;
 
 // A variable that VAR_HANDLE names.
 typedef struct Resource {
-  const char *container, *name;
   Tensor *variable; // Made on first use.
 } Resource;
 
@@ -34,6 +34,7 @@ typedef struct Value {
   Resource *resource;
 
   const Operation *producer;
+  int32_t port; // Its place among the inputs or outputs of the signature being read, if it has one.
 } Value;
 
 typedef struct Subgraph {
@@ -95,8 +96,7 @@ struct Importer {
 
   bool states_ranks; // Older files cannot tell a scalar from a tensor of unknown rank.
 
-  Resource **resources;
-  int32_t resource_count;
+  Names containers; // Each holds Names of Resources.
 
   int depth;      // Of inlined subgraphs.
   uint64_t steps; // Spent so far; see importer_spend().

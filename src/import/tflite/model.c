@@ -91,13 +91,15 @@ static Ports read_ports(Importer *importer, Subgraph *subgraph, const FlatVector
   importer_spend(importer, (uint64_t)ports.count * sizeof(lw_port));
   ports.descriptions = arena_array(importer->graph->arena, lw_port, ports.count);
   ports.tensors = arena_array(importer->graph->arena, Tensor *, ports.count);
+  Value **values = subgraph_values(importer, subgraph, indices);
+  for (int i = indices->count - 1; i >= 0; i--) values[i]->port = i;
   for (int i = 0; i < ports.count; i++) {
     FlatTable alias = aliases ? flat_table_at(aliases, i) : (FlatTable){0};
-    int position = aliases ? 0 : i;
-    while (aliases && flat_int_at(indices, position) != flat_int(&alias, TENSOR_MAP_INDEX))
-      require(++position < indices->count, "a signature names a tensor that is no input or output");
-    importer_spend(importer, aliases ? (uint64_t)position : 0);
-    const Value *value = value_at(importer, subgraph, flat_int_at(indices, position));
+    const Value *value =
+        aliases ? value_at(importer, subgraph, flat_int(&alias, TENSOR_MAP_INDEX)) : values[i];
+    int position = aliases ? value->port : i;
+    require(position < indices->count && values[position] == value,
+            "a signature names a tensor that is no input or output");
     const char *name = aliases ? read_name(importer, &alias, TENSOR_MAP_NAME)
                                : read_name(importer, &value->table, TENSOR_NAME);
     ports.descriptions[i] = describe_port(importer, value, name);
@@ -154,8 +156,7 @@ static void read_metadata(Importer *importer, const FlatTable *model) {
   }
 }
 
-static void read_model(void *argument) {
-  Importer *importer = argument;
+static void read_model(Importer *importer) {
   FlatTable model = flat_root(importer->file);
   int32_t version = flat_int(&model, MODEL_VERSION);
   require(version == SCHEMA_VERSION, "the TFLite schema version is %d, not 3", version);
@@ -171,10 +172,5 @@ static void read_model(void *argument) {
 }
 
 void import_tflite(Program *program, File *file, Arena *temporary) {
-  Importer importer = {program, &program->graph, file, temporary};
-  Failure failure;
-  if (attempt(&failure, read_model, &importer)) return;
-  if (program->graph.origin)
-    failure_describe_node(&failure, &(Node){.origin = program->graph.origin});
-  fail(failure.status, "%s", failure.message);
+  read_model(&(Importer){program, &program->graph, file, temporary});
 }

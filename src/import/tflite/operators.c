@@ -235,7 +235,7 @@ OperatorRow builtin_row(Arena *arena, int32_t code) {
   if ((uint32_t)code < COUNT_OF(builtin_rows)) return builtin_rows[code];
   char name[sizeof "builtin -2147483648"];
   snprintf(name, sizeof name, "builtin %d", code);
-  return (OperatorRow){arena_copy(arena, name, strlen(name) + 1)};
+  return (OperatorRow){arena_copy_text(arena, name)};
 }
 
 OperatorRow custom_row(const char *name) {

@@ -137,7 +137,7 @@ static Tensor *read_constant(Importer *importer, const Value *value, int32_t buf
   Tensor **shared = &importer->buffer_constants[buffer];
   if (*shared && (*shared)->type == value->type && shape_equal(&(*shared)->shape, &value->shape))
     return *shared;
-  size_t bytes = tensor_bytes(&(Tensor){.type = value->type, .shape = value->shape});
+  size_t bytes = stored_bytes(value->type, &value->shape);
   require(bytes <= extent.bytes, "a %s tensor of shape %s has only %llu bytes of data",
           type_name(value->type), shape_text(&value->shape).text, (unsigned long long)extent.bytes);
   return *shared = constant_in_file(importer->graph, value->type, value->shape, importer->file,

@@ -1,4 +1,4 @@
-#include "import/onnx/names.h"
+#include "base/names.h"
 
 #include <string.h>
 
