@@ -45,9 +45,9 @@ function toIntegers(values: Elements, type: TensorType, subject: string): Tensor
   const result = new ARRAY_CLASSES[type](values.length);
   const [lowest, limit] = rangeOf(type);
   const store = result.BYTES_PER_ELEMENT === 8 ? BigInt : Number;
-  // A larger number may already have been rounded, so 64-bit values that big must be BigInts.
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
+    // A number beyond 2^53 may already have been rounded, so such values must be BigInts.
     const isWhole =
       Number.isSafeInteger(value) ||
       typeof value === 'bigint' ||

@@ -25,6 +25,12 @@ export function describePort({ name, type, dims, unknownRank }: Port): string {
   return `"${name}" (${type}${unknownRank ? '' : ` [${dims}]`})`;
 }
 
+/** For functions that are handed one of a model's inputs. */
+export function checkPort(input: Port): void {
+  if (Array.isArray(input?.dims) && isType(input.type)) return;
+  throw invalidInput(`expected an input of a model, such as model.inputs[0], not ${kindOf(input)}`);
+}
+
 function refuse(input: Port, problem: string): Error {
   return invalidInput(`input ${describePort(input)} ${problem}`);
 }

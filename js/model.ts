@@ -1,5 +1,6 @@
 import { type Backend, disposedError } from './backend.ts';
 import { invalidInput } from './errors.ts';
+import { liveSignal } from './options.ts';
 import {
   collectOutputs,
   createEntries,
@@ -43,7 +44,7 @@ export class LoadedModel implements Model {
   readonly #turns = new Turns();
   #isDisposed = false;
 
-  constructor(backend: Backend, state: Readonly<Record<string, string>> = {}) {
+  constructor(backend: Backend, state?: Readonly<Record<string, string>>) {
     const { declaration } = backend;
     ({ inputs: this.inputs, outputs: this.outputs } = copySignature(declaration));
     this.metadata = declaration.metadata;
@@ -52,7 +53,7 @@ export class LoadedModel implements Model {
       Object.entries(declaration.signatures).map(([name, each]) => [name, copySignature(each)]),
     );
     this.#backend = backend;
-    this.#entries = createEntries(declaration, declaration.signatureNames, state);
+    this.#entries = createEntries(declaration, declaration.signatureNames, state ?? {});
     abandoned.register(this, backend, this);
   }
 
@@ -64,9 +65,8 @@ export class LoadedModel implements Model {
     return this.#backend.memory;
   }
 
-  #checkUsable(signal?: AbortSignal): void {
+  #checkUsable(): void {
     if (this.#isDisposed) throw disposedError();
-    signal?.throwIfAborted();
   }
 
   async #inTurn<Outcome>(
@@ -85,15 +85,16 @@ export class LoadedModel implements Model {
   }
 
   async run(feeds?: Feeds, options?: RunOptions): Promise<Outputs> {
-    const signal = options?.signal;
-    this.#checkUsable(signal);
+    this.#checkUsable();
+    const signal = liveSignal(options);
     const call = prepareCall(this.#entries, feeds, options);
     const job = (request: Request) => this.#backend.run(request, call.targets, signal);
     return collectOutputs(call, await this.#inTurn(call.request, signal, job));
   }
 
   runSync(feeds?: Feeds, options?: RunOptions): Outputs {
-    this.#checkUsable(options?.signal);
+    this.#checkUsable();
+    liveSignal(options);
     const call = prepareCall(this.#entries, feeds, options);
     if (!this.#turns.tryTake()) {
       throw invalidInput('runSync cannot start while another run of this model is in flight');
@@ -106,8 +107,8 @@ export class LoadedModel implements Model {
   }
 
   async profile(feeds?: Feeds, options?: RunOptions): Promise<ProfileRow[]> {
-    const signal = options?.signal;
-    this.#checkUsable(signal);
+    this.#checkUsable();
+    const signal = liveSignal(options);
     const { request } = prepareCall(this.#entries, feeds, options);
     return this.#inTurn(request, signal, (kept) => this.#backend.profile(kept, signal));
   }

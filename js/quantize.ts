@@ -1,6 +1,6 @@
 import { ARRAY_CLASSES, type Elements, isFloat, rangeOf } from './elements.ts';
 import { invalidInput } from './errors.ts';
-import { prepareValue } from './feeds.ts';
+import { checkPort, prepareValue } from './feeds.ts';
 import { roundToEven } from './half.ts';
 import { forEachChannel } from './quantization.ts';
 import { adoptTensor, type Tensor } from './tensor.ts';
@@ -11,6 +11,7 @@ import type { Port, TensorLike } from './types.ts';
  * input that is not quantized gets them as `run` would convert them.
  */
 export function quantize(values: Elements | TensorLike, input: Port): Tensor {
+  checkPort(input);
   const { type, quantization } = input;
   if (!quantization || isFloat(type)) {
     const { data, dims } = prepareValue(values, input);

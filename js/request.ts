@@ -8,6 +8,7 @@ import {
 } from './elements.ts';
 import { invalidInput, kindOf, quoteAll } from './errors.ts';
 import { describePort, prepareFeeds, type Value } from './feeds.ts';
+import { isRecord } from './options.ts';
 import { adoptTensor } from './tensor.ts';
 import type { Description, Outputs, Port, RunOptions, Signature, TensorLike } from './types.ts';
 
@@ -97,10 +98,10 @@ export function prepareCall(entries: Entries, feeds: unknown, options?: RunOptio
   const request = { signature: entry.index, values, outputs: entry.defaultOutputs };
   const choice = options?.outputs;
   if (choice === undefined) return { entry, request, targets: undefined };
-  if (typeof choice !== 'object' || choice === null || isTypedArray(choice)) {
+  const isList = Array.isArray(choice);
+  if (!isList && !isRecord(choice)) {
     throw invalidInput(`outputs is a list of names or a record of arrays, not ${kindOf(choice)}`);
   }
-  const isList = Array.isArray(choice);
   const names: string[] = isList ? choice : Object.keys(choice);
   request.outputs = names.map((name) => indexOfPort(entry.outputs, name, 'output'));
   const targets = isList
@@ -112,15 +113,17 @@ export function prepareCall(entries: Entries, feeds: unknown, options?: RunOptio
 /** Gives a request its own copy of the feeds, for a run that starts later. */
 export function snapshot(request: Request): Request {
   const values = request.values.map(
-    // A Buffer's slice() would share its memory.
     (value) => value && { data: copyOf(value.data), dims: value.dims.slice() },
   );
   return { ...request, values };
 }
 
+/** A Buffer's own slice() would share its memory. */
 function copyOf(data: TensorData): TensorData {
   return Object.getPrototypeOf(Uint8Array.prototype).slice.call(data);
 }
+
+const ORDINARY_PROPERTY = { enumerable: true, writable: true, configurable: true };
 
 export function collectOutputs({ entry, request, targets }: Call, results: Result[]): Outputs {
   const outputs: Outputs = {};
@@ -142,5 +145,3 @@ export function collectOutputs({ entry, request, targets }: Call, results: Resul
   }
   return outputs;
 }
-
-const ORDINARY_PROPERTY = { enumerable: true, writable: true, configurable: true };

@@ -1,5 +1,4 @@
 // Chooses the build and the number of threads, and notes why wherever it has to settle for less.
-import { invalidInput } from './errors.ts';
 import { hasRelaxedSimd } from './features.ts';
 import { coreCount, isNodeLike } from './host.ts';
 import { hasFeature } from './instances.ts';
@@ -26,18 +25,8 @@ export function onOneThread(runtime: Runtime, reason: string): Runtime {
   return withNote({ ...runtime, threads: 1 }, `${reason}, so the model runs on one thread`);
 }
 
-function checkOptions({ threads, maxMemory }: LoadSyncOptions): void {
-  if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1)) {
-    throw invalidInput(`threads must be a whole number from 1, not ${String(threads)}`);
-  }
-  if (maxMemory !== undefined && !(typeof maxMemory === 'number' && maxMemory >= 0)) {
-    throw invalidInput(`maxMemory must be a number of bytes, not ${String(maxMemory)}`);
-  }
-}
-
 /** The best that the options and the host allow. */
 export function chooseRuntime(options: LoadSyncOptions): Runtime {
-  checkOptions(options);
   const wantsRelaxed = options.relaxedSimd !== false && !options.wasm;
   const relaxedSimd = wantsRelaxed && hasRelaxedSimd();
   const notes = wantsRelaxed && !relaxedSimd ? ['this engine has no relaxed SIMD'] : [];

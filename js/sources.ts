@@ -66,9 +66,9 @@ export function checkSource(source: unknown): void {
 /** A URL to fetch, or as a string a path to read. */
 export function locate(address: string | URL): URL | string {
   const text = String(address);
-  if (isNodeLike && text.startsWith('file:')) return builtin('url').fileURLToPath(text);
-  if (isNodeLike && !/^(https?|blob|data):/i.test(text)) return text;
   try {
+    if (isNodeLike && text.startsWith('file:')) return builtin('url').fileURLToPath(text);
+    if (isNodeLike && !/^(https?|blob|data):/i.test(text)) return text;
     return new URL(text, globalThis.document?.baseURI ?? globalThis.location?.href);
   } catch (cause) {
     throw causedBy('load-failed', `could not load ${text}`, cause);

@@ -13,6 +13,7 @@ import {
   TYPES,
 } from './elements.ts';
 import { invalidInput, kindOf } from './errors.ts';
+import { optionsFrom } from './options.ts';
 import {
   elementsToPicture,
   type FromImageOptions,
@@ -103,14 +104,14 @@ export class Tensor<Type extends TensorType = TensorType> {
 
   static async fromImage(
     image: Pixels | Drawable | string,
-    options: FromImageOptions = {},
+    options?: FromImageOptions,
   ): Promise<Tensor<'float32'>> {
-    const { data, dims } = await pictureToElements(image, options);
+    const { data, dims } = await pictureToElements(image, optionsFrom(options));
     return new Tensor('float32', data, dims);
   }
 
-  toImageData(options: ToImageOptions = {}): ImageDataLike {
-    return elementsToPicture(this.toFloat32(), this.dims, options);
+  toImageData(options?: ToImageOptions): ImageDataLike {
+    return elementsToPicture(this.toFloat32(), this.dims, optionsFrom(options));
   }
 
   toDataURL(options?: ToImageOptions): string {

@@ -1,6 +1,7 @@
 import type { TensorType } from '../elements.ts';
 import { LanewiseError } from '../errors.ts';
 import { loadModel } from '../load.ts';
+import { checkKind, optionsFrom } from '../options.ts';
 import type { Tensor } from '../tensor.ts';
 import type { LoadOptions, Model, Port, Runtime, Source, TensorLike } from '../types.ts';
 import { env } from './env.ts';
@@ -30,13 +31,15 @@ type SessionOptions = InferenceSession.SessionOptions;
 type RunOptions = InferenceSession.RunOptions;
 type Fetches = InferenceSession.FetchesType;
 
-function toLoadOptions({ intraOpNumThreads, externalData = [] }: SessionOptions = {}): LoadOptions {
+function toLoadOptions(options?: SessionOptions): LoadOptions {
+  const { intraOpNumThreads, externalData } = optionsFrom(options);
+  checkKind('externalData', externalData, Array.isArray(externalData), 'a list');
   return {
     threads: intraOpNumThreads || env.wasm.numThreads || undefined,
     worker: env.wasm.proxy,
     relaxedSimd: env.wasm.simd === 'fixed' ? false : undefined,
     externalData: Object.fromEntries(
-      externalData.map((file) =>
+      (externalData ?? []).map((file) =>
         typeof file === 'string' ? [file, file] : [file.path, file.data],
       ),
     ),

@@ -9,6 +9,8 @@ export interface Size {
   readonly height: number;
 }
 
+export const SIDES = ['width', 'height'] as const;
+
 export type Layout = 'nchw' | 'nhwc';
 export type Fit = 'fill' | 'cover' | 'contain';
 
@@ -89,7 +91,7 @@ export function shapeFor(
 /** Along x and along y. Both crops and margins are centred. */
 export function place(picture: Size, tensor: Size, fit: Fit): Placement[] {
   const scales = [tensor.width / picture.width, tensor.height / picture.height];
-  return (['width', 'height'] as const).map((axis) => {
+  return SIDES.map((axis) => {
     const [whole, room] = [picture[axis], tensor[axis]];
     const used = fit === 'cover' ? Math.min(whole, room / Math.max(...scales)) : whole;
     const length = fit === 'contain' ? Math.max(1, Math.round(whole * Math.min(...scales))) : room;

@@ -1,8 +1,9 @@
 // From a picture to a model's input.
 import { convertElements } from '../convert.ts';
 import { ARRAY_CLASSES, countOf, isFloat, type TensorType, TYPES } from '../elements.ts';
-import { invalidInput, kindOf, quoteAll } from '../errors.ts';
-import { describePort } from '../feeds.ts';
+import { invalidInput, quoteAll } from '../errors.ts';
+import { checkPort, describePort } from '../feeds.ts';
+import { optionsFrom } from '../options.ts';
 import { adoptTensor, type Tensor } from '../tensor.ts';
 import type { Port } from '../types.ts';
 import {
@@ -10,6 +11,7 @@ import {
   type Layout,
   type Placement,
   place,
+  SIDES,
   type Size,
   shapeFor,
 } from './image-layout.ts';
@@ -97,17 +99,15 @@ function toPicture({ from, to, margin, length }: Placement, position: number): n
 export function imageToTensor(
   image: Pixels | Drawable,
   input: Port,
-  options: ImageOptions = {},
+  options?: ImageOptions,
 ): ImageTensor {
-  if (!Array.isArray(input?.dims) || !TYPES.includes(input.type) || input.type === 'bool') {
-    throw invalidInput(
-      `imageToTensor needs a numeric input of a model, such as model.inputs[0], not ${kindOf(input)}`,
-    );
-  }
+  checkPort(input);
+  if (input.type === 'bool') throw invalidInput(`input ${describePort(input)} is not numeric`);
+  options = optionsFrom(options);
   checkChoices(options);
   const pixels = readPixels(image);
   const { dims, channels, planar, ...size } = shapeFor(input, pixels, options.layout, options.size);
-  const [alongX, alongY] = place(pixels, size, options.fit ?? 'fill');
+  const placements = place(pixels, size, options.fit ?? 'fill');
   const channelMaps = mapChannels(input, channels, options);
 
   // The kernels round to integers of up to 16 bits, which hold any pixel.
@@ -118,24 +118,10 @@ export function imageToTensor(
 
   const data = withWorkspace('imageToTensor', regions, (exports, heap, [source, output]) => {
     heap.bytes(source, pixels.data.length).set(pixels.data);
-    exports.setImageAxis(
-      false,
-      pixels.width,
-      alongX.from,
-      alongX.to,
-      size.width,
-      alongX.margin,
-      alongX.length,
-    );
-    exports.setImageAxis(
-      true,
-      pixels.height,
-      alongY.from,
-      alongY.to,
-      size.height,
-      alongY.margin,
-      alongY.length,
-    );
+    for (const [i, side] of SIDES.entries()) {
+      const { from, to, margin, length } = placements[i];
+      exports.setImageAxis(side === 'height', pixels[side], from, to, size[side], margin, length);
+    }
     for (const [channel, map] of channelMaps.entries()) exports.setImageChannel(channel, ...map);
     const blueFirst = options.order === 'bgr';
     const converted = exports.convertImage(
@@ -150,6 +136,7 @@ export function imageToTensor(
   });
 
   const elements = isWide ? convertElements(data, type, input.type, 'the picture') : data;
+  const [alongX, alongY] = placements;
   const toImage = (x: number, y: number) => ({ x: toPicture(alongX, x), y: toPicture(alongY, y) });
   // Not enumerable, so that the tensor can still be posted to a worker.
   const tensor = adoptTensor(input.type, elements, dims, input.quantization);

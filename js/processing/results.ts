@@ -2,6 +2,7 @@
 import { convertElements } from '../convert.ts';
 import { type Elements, isElements } from '../elements.ts';
 import { invalidInput, kindOf } from '../errors.ts';
+import { checkKind, optionsFrom } from '../options.ts';
 import type { Quantization } from '../quantization.ts';
 import { Tensor } from '../tensor.ts';
 import type { TensorLike } from '../types.ts';
@@ -34,6 +35,7 @@ function realValues(values: Values, subject: string): Float32Array {
   if (!isElements(values?.data))
     throw invalidInput(`${subject} takes a tensor or an array, not ${kindOf(values)}`);
   const { type, data, dims, quantization } = values as Tensor;
+  checkKind('dims', dims, Array.isArray(dims), 'an array');
   if (type === 'float32' || type === undefined) return realValues(data, subject);
   return Object.assign(new Tensor(type, data, dims), { quantization }).toFloat32();
 }
@@ -80,9 +82,9 @@ export function topK(scores: Values, k = 5): Ranked[] {
 export function nonMaxSuppression(
   boxes: Values | readonly Elements[],
   scores: Values,
-  options: SuppressionOptions = {},
+  options?: SuppressionOptions,
 ): number[] {
-  const isNested = Array.isArray(boxes) && isElements(boxes[0]);
+  const isNested = Array.isArray(boxes) && boxes.every(isElements);
   const coordinates = realValues(
     isNested ? boxes.flatMap((box) => Array.from(box)) : (boxes as Values),
     'nonMaxSuppression',
@@ -93,7 +95,7 @@ export function nonMaxSuppression(
     scoreThreshold = -Infinity,
     limit = Infinity,
     format = 'corners',
-  } = options;
+  } = optionsFrom(options);
   if (coordinates.length !== 4 * values.length) {
     throw invalidInput(
       `${values.length} scores need ${4 * values.length} box coordinates, not ${coordinates.length}`,

@@ -1,8 +1,9 @@
 // Made-up feeds, for warming a model up or timing it.
 import { convertElements } from '../convert.ts';
-import { countOf, isFloat } from '../elements.ts';
-import { invalidInput } from '../errors.ts';
-import { describePort } from '../feeds.ts';
+import { countOf, isFloat, isShape } from '../elements.ts';
+import { invalidInput, kindOf } from '../errors.ts';
+import { checkPort, describePort } from '../feeds.ts';
+import { checkKind } from '../options.ts';
 import { adoptTensor, type Tensor } from '../tensor.ts';
 import type { Port } from '../types.ts';
 
@@ -22,8 +23,12 @@ function guessSize(name: string, axis: number): number {
 
 /** Each open dimension's name and a likely size: a batch of 1, an empty cache, and 64 for most. */
 export function openDimensions(inputs: readonly Port[]): Map<string, number> {
+  if (!Array.isArray(inputs)) {
+    throw invalidInput(`inputs must be a list, such as model.inputs, not ${kindOf(inputs)}`);
+  }
   const sizes = new Map<string, number>();
   for (const input of inputs) {
+    checkPort(input);
     for (const [axis, dim] of input.dims.entries()) {
       if (typeof dim === 'string') sizes.set(nameOf(input, axis), guessSize(dim, axis));
     }
@@ -34,7 +39,7 @@ export function openDimensions(inputs: readonly Port[]): Map<string, number> {
 function sampleTensor(input: Port, dims: number[]): Tensor {
   const { type, quantization } = input;
   const count = countOf(dims);
-  if (!(count >= 0 && count <= MOST_ELEMENTS)) {
+  if (!isShape(dims) || count > MOST_ELEMENTS) {
     throw invalidInput(`cannot make up a tensor of [${dims}] for input ${describePort(input)}`);
   }
   // Wider integers are indices, masks or lengths, for which 1 is safe.
@@ -57,9 +62,10 @@ function sampleTensor(input: Port, dims: number[]): Tensor {
 /** The same arbitrary values on every call. `sizes` overrides those of `openDimensions`. */
 export function sampleFeeds(
   inputs: readonly Port[],
-  sizes: ReadonlyMap<string, number> = new Map(),
+  sizes?: ReadonlyMap<string, number>,
 ): Record<string, Tensor> {
-  const allSizes = new Map([...openDimensions(inputs), ...sizes]);
+  checkKind('sizes', sizes, kindOf(sizes) === 'Map', 'a Map');
+  const allSizes = new Map([...openDimensions(inputs), ...(sizes ?? [])]);
   return Object.fromEntries(
     inputs.map((input) => {
       const dims = input.dims.map((dim, axis) =>

@@ -1,5 +1,4 @@
 // An instance of the wasm that holds no model, for work on pictures and results.
-
 import { compileSync, latestModule } from '../builds.ts';
 import { LanewiseError } from '../errors.ts';
 import type { Heap } from '../heap.ts';
@@ -66,8 +65,8 @@ function findModule(caller: string): WebAssembly.Module {
 }
 
 /**
- * Calls `job` with the address of a region of each of these sizes in bytes. It returns undefined if
- * memory runs out.
+ * Calls `job` with the address of a region of each of these sizes in bytes. A job that runs out of
+ * memory returns undefined, which is thrown as `out-of-memory`.
  */
 export function withWorkspace<Result>(
   caller: string,
