@@ -34,8 +34,11 @@ static Workspace lay_out(const Winograd *conv, char *scratch) {
   const Transform *x = conv->x.transform, *y = conv->y.transform;
   Workspace space = {.input_bytes = round_up(conv->inputs, FLOAT_LANES) * sizeof(float),
                      .product_bytes = conv->block_columns * sizeof(float)};
-  size_t pixels = MIN(conv->block_tiles, conv->x.tiles) * (size_t)x->outputs + MOST_POINTS;
-  space.input_pitch = odd_pitch(conv->block_tiles * space.input_bytes);
+  size_t pixels =
+      (MIN(conv->block_tiles, conv->x.tiles) + conv->pieces - 1) * (size_t)x->outputs + MOST_POINTS;
+  size_t stretches = MIN(conv->block_tiles / conv->x.tiles + 2, conv->block_tiles);
+  space.input_pitch =
+      odd_pitch((conv->block_tiles + stretches * (conv->pieces - 1)) * space.input_bytes);
   space.product_pitch = odd_pitch(conv->block_tiles * space.product_bytes);
   space.line_pitch = odd_pitch(pixels * MAX(space.input_bytes, space.product_bytes));
   space.columns = (float *)scratch;
@@ -59,11 +62,16 @@ static double interleaved_images(const Winograd *conv) {
 // In cycles, at eight multiply-adds a cycle.
 static double estimate(const Winograd *conv, const Transform *y, const Transform *x) {
   double inputs = (double)conv->inputs, outputs = (double)round_up(conv->outputs, PANEL_COLUMNS);
-  double points = y->points * x->points, weight_bytes = points * inputs * outputs * sizeof(float);
-  if (weight_bytes > MOST_WEIGHT_BYTES) return __builtin_inf();
+  double points = y->points * x->points, pieces = piece_count(x, conv->x.size);
+  double weight_bytes = points * pieces * inputs * outputs * sizeof(float);
+  // Pieces' inputs are read as one run, with no padding between them.
+  if (weight_bytes > MOST_WEIGHT_BYTES || piece_count(y, conv->y.size) > 1 ||
+      (pieces > 1 && conv->inputs % FLOAT_LANES))
+    return __builtin_inf();
   double tiles =
       interleaved_images(conv) * (double)(count_tiles(&conv->y, y) * count_tiles(&conv->x, x));
-  double per_point = (inputs + 4) * outputs / 8 + (inputs + outputs) * 0.8;
+  double transforms = 1 + (pieces - 1) / (double)MIN(count_tiles(&conv->x, x), LEAST_BLOCK_TILES);
+  double per_point = (pieces * inputs + 4) * outputs / 8 + (transforms * inputs + outputs) * 0.8;
   return (tiles + 1) * points * per_point + weight_bytes / 16;
 }
 
@@ -83,6 +91,7 @@ bool winograd_plan(Winograd *conv) {
     }
   if (!conv->x.transform) return false;
 
+  conv->pieces = (size_t)piece_count(conv->x.transform, conv->x.size);
   conv->y.tiles = count_tiles(&conv->y, conv->y.transform);
   conv->x.tiles = count_tiles(&conv->x, conv->x.transform);
   conv->tiles = (size_t)interleaved_images(conv) * conv->y.tiles * conv->x.tiles;
@@ -97,19 +106,22 @@ bool winograd_plan(Winograd *conv) {
   conv->items =
       divide_up(conv->tiles, conv->block_tiles) * divide_up(conv->outputs, conv->block_columns);
   conv->item_cycles = best / (double)conv->items;
-  conv->weight_bytes =
-      point_count(conv) * panel_count(conv->outputs) * conv->inputs * PANEL_ROW_BYTES;
+  conv->weight_bytes = point_count(conv) * panel_count(conv->outputs) * conv->pieces *
+                       conv->inputs * PANEL_ROW_BYTES;
   conv->scratch_bytes = (uintptr_t)lay_out(conv, NULL).end;
   return true;
 }
 
-// One point of one panel: a weighted sum of the filter's cells.
-static void transform_panel(const Winograd *conv, const float *filter, const float *y_factors,
-                            const float *x_factors, float *output) {
+// One point of one piece of a panel: a weighted sum of the filter's cells.
+static void transform_piece(const Winograd *conv, const float *panel, size_t piece,
+                            const float *y_factors, const float *x_factors, float *output) {
   size_t cell_floats = conv->inputs * PANEL_COLUMNS;
+  int step = conv->x.transform->outputs, first = (int)piece * step;
+  int cells = piece + 1 < conv->pieces ? step : conv->x.size - first;
   fill_run((char *)output, wasm_f32x4_splat(0), cell_floats * sizeof(float));
   for (int y = 0; y < conv->y.size; y++)
-    for (int x = 0; x < conv->x.size; x++, filter += cell_floats) {
+    for (int x = 0; x < cells; x++) {
+      const float *filter = panel + (size_t)(y * conv->x.size + first + x) * cell_floats;
       float factor = y_factors[y] * x_factors[x];
       for (size_t at = 0; at < cell_floats && factor != 0; at += PANEL_COLUMNS)
         EACH_HALF wasm_v128_store(output + at + half * 4,
@@ -125,14 +137,17 @@ void winograd_transform_weights(const Winograd *conv, const Panels *weights, flo
   float factors[2][MOST_POINTS][MOST_POINTS];
   for (int i = 0; i < 2; i++)
     for (int point = 0; point < axes[i]->transform->points; point++)
-      for (int cell = 0; cell < axes[i]->size; cell++)
+      for (int cell = 0; cell < transform_cells(axes[i]->transform); cell++)
         factors[i][point][cell] = (float)winograd_filter_factor(axes[i]->transform, point, cell);
   size_t panels = panel_count(conv->outputs), across = (size_t)conv->x.transform->points;
   for (size_t panel = 0; panel < panels; panel++) {
     panels_expand(weights, panel, 1, scratch);
     for (size_t point = 0; point < point_count(conv); point++)
-      transform_panel(conv, scratch, factors[0][point / across], factors[1][point % across],
-                      output + (point * panels + panel) * conv->inputs * PANEL_COLUMNS);
+      for (size_t piece = 0; piece < conv->pieces; piece++)
+        transform_piece(conv, scratch, piece, factors[0][point / across],
+                        factors[1][point % across],
+                        output + ((point * panels + panel) * conv->pieces + piece) * conv->inputs *
+                                     PANEL_COLUMNS);
   }
 }
 
@@ -159,11 +174,13 @@ static size_t count_below(int32_t start, int32_t step, int32_t limit, size_t mos
   return start < limit ? MIN((size_t)(limit - start - 1) / (size_t)step + 1, most) : 0;
 }
 
-// Down the columns of the whole stretch, and then along each line, tile by tile.
-static void transform_inputs(const Winograd *conv, const Workspace *space, const Stretch *stretch) {
+// Down the columns of the whole stretch, and then along each line, tile by tile. Notes where each
+// tile's first point went, and returns where the next stretch's can go.
+static char *transform_inputs(const Winograd *conv, const Workspace *space, const Stretch *stretch,
+                              char *output, const char **places) {
   const Transform *x = conv->x.transform, *y = conv->y.transform;
-  size_t pixel = space->input_bytes,
-         width = (stretch->tiles - 1) * (size_t)x->outputs + (size_t)x->points;
+  size_t pixel = space->input_bytes, tiles = stretch->tiles + conv->pieces - 1;
+  size_t width = (tiles - 1) * (size_t)x->outputs + (size_t)x->points;
   int32_t left = stretch->x - conv->x.pad;
   size_t before = count_below(left, conv->x.dilation, 0, width);
   size_t inside = count_below(left, conv->x.dilation, conv->x.input, width) - before;
@@ -189,33 +206,32 @@ static void transform_inputs(const Winograd *conv, const Workspace *space, const
   }
   y->forward(&lines);
 
-  lines = (Lines){.groups = stretch->tiles,
+  lines = (Lines){.groups = tiles,
                   .floats = pixel / sizeof(float),
                   .input_step = (size_t)x->outputs * pixel,
                   .output_step = pixel};
   for (int i = 0; i < y->points; i++) {
     for (int j = 0; j < x->points; j++) {
       lines.inputs[j] = space->lines + (size_t)i * space->line_pitch + (size_t)j * pixel;
-      lines.outputs[j] = space->inputs + (size_t)(i * x->points + j) * space->input_pitch +
-                         stretch->within_block * pixel;
+      lines.outputs[j] = output + (size_t)(i * x->points + j) * space->input_pitch;
     }
     x->forward(&lines);
   }
+  for (size_t tile = 0; tile < stretch->tiles; tile++)
+    places[stretch->within_block + tile] = output + tile * pixel;
+  return output + tiles * pixel;
 }
 
-static void multiply(const Winograd *conv, const Workspace *space, size_t tiles, size_t column,
-                     size_t columns) {
-  const char *inputs[MOST_BLOCK_TILES];
-  for (size_t tile = 0; tile < tiles; tile++)
-    inputs[tile] = space->inputs + tile * space->input_bytes;
+static void multiply(const Winograd *conv, const Workspace *space, const char *const *inputs,
+                     size_t tiles, size_t column, size_t columns) {
   uint32_t offset = 0;
-  size_t panel_bytes = conv->inputs * PANEL_ROW_BYTES;
+  size_t depth = conv->pieces * conv->inputs, panel_bytes = depth * PANEL_ROW_BYTES;
   Gemm gemm = {.panels = conv->weights + column / PANEL_COLUMNS * panel_bytes,
                .panel_bytes = panel_bytes,
                .end = round_up(columns, PANEL_COLUMNS),
                .run_offsets = &offset,
                .run_count = 1,
-               .run_length = conv->inputs,
+               .run_length = depth,
                .finish = {.output_stride = space->product_bytes}};
   for (size_t point = 0; point < point_count(conv); point++) {
     gemm_floats(&gemm, inputs, tiles,
@@ -267,18 +283,20 @@ static void transform_outputs(const Winograd *conv, const Workspace *space, cons
 void winograd_run(const Winograd *conv, size_t begin, size_t end, void *scratch) {
   Workspace space = lay_out(conv, scratch);
   size_t column_blocks = divide_up(conv->outputs, conv->block_columns);
+  const char *inputs[MOST_BLOCK_TILES];
   for (size_t item = begin; item < end; item++) {
     size_t first = item / column_blocks * conv->block_tiles;
     size_t last = MIN(first + conv->block_tiles, conv->tiles);
     size_t column = item % column_blocks * conv->block_columns;
     size_t columns = MIN(conv->block_columns, conv->outputs - column);
     Stretch stretch;
+    char *transformed = space.inputs;
     for (size_t tile = first; tile < last && (item == begin || column == 0);
          tile += stretch.tiles) {
       stretch = stretch_at(conv, tile, first, last);
-      transform_inputs(conv, &space, &stretch);
+      transformed = transform_inputs(conv, &space, &stretch, transformed, inputs);
     }
-    multiply(conv, &space, last - first, column, columns);
+    multiply(conv, &space, inputs, last - first, column, columns);
 
     Finish finish = {.output_stride = conv->output_stride * (size_t)conv->x.dilation,
                      .residual_stride = conv->residual_stride * (size_t)conv->x.dilation,

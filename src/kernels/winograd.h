@@ -1,6 +1,8 @@
 // Float32 convolution with a stride of 1 in fewer multiplies. The output is cut into tiles; a block
 // of tiles is transformed, multiplied point by point as ordinary matrices, and transformed back,
-// all within the cache. Dilation splits the image into interleaved ones that have none.
+// all within the cache. Dilation splits the image into interleaved ones that have none. A filter
+// that is too wide for a transform is cut into pieces a tile apart, so that each piece's
+// transformed input is simply the next tile's.
 #pragma once
 
 #include "kernels/columns.h"
@@ -19,11 +21,11 @@ typedef struct Winograd {
   size_t residual_columns;
 
   // From winograd_plan().
-  size_t tiles, block_tiles, block_columns, items;
+  size_t pieces, tiles, block_tiles, block_columns, items;
   double item_cycles;
   uint64_t weight_bytes, scratch_bytes;
 
-  const char *weights; // [point][panel][input][8]
+  const char *weights; // [point][panel][piece][input][8]
   const char *zeros;   // As long as an input row.
   const char *input, *residual;
   char *output;

@@ -121,9 +121,11 @@ const Transform *winograd_transform(int size, int index) {
       {6, 2, forward_6, backward_6_to_2}, {8, 4, forward_8, backward_8_to_4},
       {8, 2, forward_8, backward_8_to_2},
   };
-  for (size_t i = 0; i < COUNT_OF(transforms); i++)
-    if (transforms[i].points - transforms[i].outputs + 1 == size && index-- == 0)
-      return &transforms[i];
+  for (size_t i = 0; i < COUNT_OF(transforms); i++) {
+    int cells = transform_cells(&transforms[i]);
+    bool serves_pieces = cells == 5 && transforms[i].outputs == 4 && size >= 4;
+    if ((cells == size || serves_pieces) && index-- == 0) return &transforms[i];
+  }
   return NULL;
 }
 

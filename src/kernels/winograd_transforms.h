@@ -23,8 +23,17 @@ typedef struct Transform {
 } Transform;
 
 // The transforms for a filter of `size` cells, by `index` from 0; NULL past the last. A filter of
-// one cell has the identity.
+// one cell has the identity. One may serve the filter only in pieces.
 const Transform *winograd_transform(int size, int index);
+
+static inline int transform_cells(const Transform *transform) {
+  return transform->points - transform->outputs + 1;
+}
+
+// Each piece has `outputs` cells of the filter, and the last up to one more.
+static inline int piece_count(const Transform *transform, int size) {
+  return size <= transform_cells(transform) ? 1 : (size - 2) / transform->outputs + 1;
+}
 
 // What filter cell `cell` contributes to the weight at `point`.
 double winograd_filter_factor(const Transform *transform, int point, int cell);

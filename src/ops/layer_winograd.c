@@ -44,7 +44,7 @@ bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
   int kind = DERIVED_TRANSFORMED + conv->y.transform->points * 16 + conv->x.transform->points;
   void *transformed;
   // Layers with other windows may read the same matrix.
-  kind += 256 * conv->x.size + 4096 * conv->y.size;
+  kind += 256 * conv->y.size + 2048 * conv->x.size;
   size_t panel_bytes = panels->depth * PANEL_ROW_BYTES;
   // Allocated first: running out of memory later would leave a derived form that was never filled.
   float *panel = arena_allocate(step->arena, panel_bytes, 1);

@@ -393,3 +393,19 @@ TEST(winograd_convolutions) {
   }
   CHECK(transformed >= 15);
 }
+
+TEST(winograd_filters_in_pieces) {
+  int transformed = 0;
+  for (int turn = 0; turn < 40; turn++) {
+    Shape input;
+    Window window = random_window(&input, PICK(1, 1, 2), 3, 1, 9);
+    int last = input.rank - 2;
+    window.axes[last].size = random_int(4, 22);
+    input.dims[last + 1] +=
+        (window.axes[last].size + PICK(10, 50, 300)) * window.axes[last].dilation;
+    shape_append(&input, PICK(12, 16, 18));
+    const char *routine = check_layer(window, input, 1, random_int(15, 24), LW_FLOAT32, LW_FLOAT32);
+    transformed += strstr(routine, "Winograd") != NULL;
+  }
+  CHECK(transformed >= 15);
+}
