@@ -45,6 +45,7 @@ void run_concrete_passes(Graph *graph, bool skip_rewrites) {
   recognize_activations(graph);
   recognize_normalizations(graph);
   hoist_past_movements(graph);
+  convolve_before_enlarging(graph);
   fuse_layers(graph);
   fuse_products(graph);
   fuse_elementwise(graph);

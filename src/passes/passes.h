@@ -42,6 +42,9 @@ void recognize_normalizations(Graph *graph);
 // Moves activations and quantizes ahead of copies, to where they can be fused or cancelled.
 void hoist_past_movements(Graph *graph);
 
+// Swaps a resize that enlarges and the pointwise layer after it.
+void convolve_before_enlarging(Graph *graph);
+
 // Moves padding, bias, residual, activation and quantization into layers.
 void fuse_layers(Graph *graph);
 
