@@ -257,6 +257,87 @@ test('attention that clears NaNs gives zeros where all is masked', async () => {
   assert.deepEqual(steps, ['Attention']);
 });
 
+function maskedAttention(
+  inputs,
+  after = [node('Identity', 'mixed', 'y')],
+  outputs = { y: 'float32' },
+) {
+  const nodes = [
+    node('MatMul', ['q', 'k'], 'scores'),
+    node('Add', ['scores', 'mask'], 'masked'),
+    node('Softmax', 'masked', 'weights'),
+    node('MatMul', ['weights', 'v'], 'mixed'),
+  ];
+  return { inputs, nodes: [...nodes, ...after], outputs };
+}
+
+const LOWEST = -3.4028234663852886e38;
+const maskOf = (dims, isSeen) =>
+  tensor('float32', dims, (i) =>
+    isSeen(Math.floor(i / dims.at(-1)), i % dims.at(-1)) ? 0 : LOWEST,
+  );
+
+test('attention is right under masks that hide the last keys', async () => {
+  const inputs = { q: floats(3, 77, 9), k: floats(3, 9, 83), v: floats(3, 83, 5) };
+  for (const mask of [
+    maskOf([1, 77, 83], (query, key) => key <= query + 6),
+    maskOf([3, 1, 83], (sample, key) => key < [1, 41, 0][sample]),
+    maskOf([1, 77, 83], (query, key) => query !== 30 && key === query % 50),
+  ]) {
+    assert.deepEqual(await stepsOf(maskedAttention({ ...inputs, mask })), ['Attention']);
+  }
+});
+
+describe('attention that is rounded to 8 bits', () => {
+  const rounded = (changes) =>
+    maskedAttention(
+      {
+        q: floats(2, 53, 19),
+        k: floats(2, 19, 301),
+        v: floats(2, 301, 11),
+        mask: maskOf([2, 1, 301], (sample, key) => key < [301, 130][sample]),
+        ...changes,
+      },
+      [node('DynamicQuantizeLinear', 'mixed', ['y', 'scale', 'zero'])],
+      { y: 'uint8', scale: 'float32' },
+    );
+
+  test('takes 16 bits, and is within a step', async () => {
+    const steps = await stepsOf(rounded(), { steps: 1, absolute: 0, relative: 1e-3 });
+    assert.match(steps[0], process.arch === 'x64' ? /Attention int16/ : /Attention/);
+  });
+
+  test('stays right when the keys share an offset that 16 bits would drown in', async () => {
+    const k = randomTensor('float32', [2, 19, 301], 999, 1001);
+    await stepsOf(rounded({ k }), { steps: 1, absolute: 0, relative: 1e-3 });
+  });
+
+  for (const name of ['q', 'k', 'v', 'mask']) {
+    test(`passes on a NaN in ${name}`, async () => {
+      const graph = rounded();
+      graph.inputs[name].data[3] = Number.NaN;
+      const { scale } = await runOnce(buildOnnx(graph), graph.inputs);
+      assert.ok(Number.isNaN(scale.data[0]));
+    });
+  }
+});
+
+for (const mode of ['nearest', 'linear', 'cubic']) {
+  test(`a pointwise convolution goes ahead of a ${mode} enlargement`, async () => {
+    const steps = await stepsOf({
+      inputs: { x: floats(2, 20, 5, 7) },
+      constants: { sizes: ints(2, 20, 11, 14), w: floats(6, 20, 1, 1), b: floats(6) },
+      nodes: [
+        node('Resize', ['x', '', '', 'sizes'], 'large', { mode }),
+        node('Conv', ['large', 'w', 'b'], 'sums'),
+        node('Relu', 'sums', 'y'),
+      ],
+      outputs: { y: 'float32' },
+    });
+    assert.ok(steps.indexOf('Conv') < steps.indexOf('Resize'), `${steps}`);
+  });
+}
+
 test('repeated heads are not copied', async () => {
   const steps = await stepsOf({
     inputs: { weights: floats(2, 6, 4, 5), v: floats(2, 2, 1, 5, 8) },

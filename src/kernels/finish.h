@@ -85,9 +85,8 @@ ALWAYS_INLINE void scale_and_shift(const Finish *finish, int rows, v128_t sums[]
   }
 }
 
-// Everything after the scale and the bias.
-ALWAYS_INLINE void finish_floats(const Finish *finish, const TileRows *at, int rows,
-                                 v128_t sums[][2], size_t column) {
+ALWAYS_INLINE void add_residual(const Finish *finish, const TileRows *at, int rows,
+                                v128_t sums[][2], size_t column) {
   EACH_HALF if (column + (size_t)half * 4 < finish->residual_columns) {
     const char *residual = at->residual + column * 4 + half * VECTOR_BYTES;
     size_t stride = finish->residual_stride;
@@ -96,6 +95,12 @@ ALWAYS_INLINE void finish_floats(const Finish *finish, const TileRows *at, int r
       residual += stride;
     }
   }
+}
+
+// Everything after the scale and the bias.
+ALWAYS_INLINE void finish_floats(const Finish *finish, const TileRows *at, int rows,
+                                 v128_t sums[][2], size_t column) {
+  add_residual(finish, at, rows, sums, column);
   if (finish->has_low) {
     v128_t low = wasm_v128_load32_splat(&finish->low);
     EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_pmax(sums[row][half], low);
@@ -183,16 +188,20 @@ ALWAYS_INLINE void store_tile(const Finish *finish, const TileRows *at, int rows
                         begin - MIN(begin, column), end - column);
 }
 
+ALWAYS_INLINE void convert_sums(const TileRows *at, int rows, v128_t sums[][2]) {
+  EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_convert_i32x4(sums[row][half]);
+  if (at->scales) EACH_ROW {
+      v128_t scale = wasm_v128_load32_splat(at->scales + row);
+      EACH_HALF sums[row][half] = wasm_f32x4_mul(sums[row][half], scale);
+    }
+}
+
 // The sums already hold the offsets.
 ALWAYS_INLINE void finish_integers(const Finish *finish, const TileRows *at, int rows,
                                    v128_t sums[][2], size_t column, size_t begin, size_t end) {
   add_terms(finish, at, rows, sums, column);
   if (finish->type != LW_INT32) {
-    EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_convert_i32x4(sums[row][half]);
-    if (at->scales) EACH_ROW {
-        v128_t scale = wasm_v128_load32_splat(at->scales + row);
-        EACH_HALF sums[row][half] = wasm_f32x4_mul(sums[row][half], scale);
-      }
+    convert_sums(at, rows, sums);
     scale_and_shift(finish, rows, sums, column);
     if (finish->type != LW_FLOAT32) {
       store_tile(finish, at, rows, sums, 1, column, begin, end);

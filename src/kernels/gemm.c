@@ -1,6 +1,6 @@
 #include "kernels/gemm.h"
 
-typedef enum Operands { FLOATS, BYTES, WIDE_BYTES } Operands;
+typedef enum Operands { FLOATS, WORDS, BYTES, WIDE_BYTES } Operands;
 
 // A single row deals its steps out to this many sums, to keep the multipliers busy.
 enum { ROW_CHAINS = 4 };
@@ -36,9 +36,9 @@ ALWAYS_INLINE void start_sums(const Finish *finish, Operands operands, int rows,
                               size_t column) {
   static const int32_t zeros[PANEL_COLUMNS];
   const void *first = zeros;
-  if (operands != FLOATS)
+  if (operands >= BYTES)
     first = finish->offsets + column;
-  else if (finish->biases && !finish->scales)
+  else if (operands == FLOATS && finish->biases && !finish->scales)
     first = finish->biases + column;
   EACH_HALF {
     v128_t value = wasm_v128_load((const char *)first + half * VECTOR_BYTES);
@@ -46,40 +46,46 @@ ALWAYS_INLINE void start_sums(const Finish *finish, Operands operands, int rows,
   }
 }
 
-// Moves `weights` on to the next panel.
 ALWAYS_INLINE void accumulate(const Gemm *gemm, Operands operands, int rows, v128_t sums[][2],
-                              const char *const *starts, const char **weights) {
-  const size_t run_bytes = gemm->run_length * (operands == FLOATS ? PANEL_ROW_BYTES : 8);
-  const uint32_t *offset = gemm->run_offsets, *offsets_end = offset + gemm->run_count;
+                              const char *const *starts, const char *weights) {
+  const size_t element_bytes = operands == FLOATS ? 4 : operands == WORDS ? 2 : 1;
+  const size_t run_bytes = gemm->run_length * element_bytes * PANEL_COLUMNS;
+  const uint32_t *offset = gemm->run_offsets;
+  const uint32_t *offsets_end = operands == FLOATS ? offset + gemm->run_count : NULL;
   do {
-    const char *inputs[TILE_ROWS], *run_end = *weights + run_bytes;
+    const char *inputs[TILE_ROWS], *run_end = weights + run_bytes;
     EACH_ROW inputs[row] = starts[row] + (operands == FLOATS ? *offset : 0);
     if (rows == 1) {
       const char *whole_end = run_end - run_bytes % (ROW_CHAINS * PANEL_ROW_BYTES);
-      for (; *weights != whole_end; *weights += ROW_CHAINS * PANEL_ROW_BYTES) {
+      for (; weights != whole_end; weights += ROW_CHAINS * PANEL_ROW_BYTES) {
         UNROLL for (size_t i = 0; i < ROW_CHAINS; i++) multiply_step(
             operands, 1, sums + i, (const char *[]){inputs[0] + i * step_bytes(operands)},
-            *weights + i * PANEL_ROW_BYTES);
+            weights + i * PANEL_ROW_BYTES);
         inputs[0] += ROW_CHAINS * step_bytes(operands);
       }
-      if (*weights == run_end) continue;
+      if (weights == run_end) continue;
     }
     do {
-      multiply_step(operands, rows, sums, inputs, *weights);
+      multiply_step(operands, rows, sums, inputs, weights);
       EACH_ROW inputs[row] += step_bytes(operands);
-    } while ((*weights += PANEL_ROW_BYTES) != run_end);
+    } while ((weights += PANEL_ROW_BYTES) != run_end);
   } while (operands == FLOATS && ++offset != offsets_end);
 }
 
 ALWAYS_INLINE void finish_tile(const Gemm *gemm, Operands operands, const TileRows *at, int rows,
                                v128_t sums[][2], size_t column) {
   const Finish *finish = &gemm->finish;
-  if (operands != FLOATS) {
+  if (operands >= BYTES) {
     finish_integers(finish, at, rows, sums, column, gemm->begin, gemm->end);
     return;
   }
-  if (finish->scales) scale_and_shift(finish, rows, sums, column);
-  finish_floats(finish, at, rows, sums, column);
+  if (operands == WORDS) {
+    convert_sums(at, rows, sums);
+    add_residual(finish, at, rows, sums, column);
+  } else {
+    if (finish->scales) scale_and_shift(finish, rows, sums, column);
+    finish_floats(finish, at, rows, sums, column);
+  }
   store_tile(finish, at, rows, sums, 4, column, gemm->begin, gemm->end);
 }
 
@@ -91,7 +97,8 @@ ALWAYS_INLINE void multiply_tile(const Gemm *gemm, Operands operands, int rows,
     start_sums(&gemm->finish, operands, rows, sums, column);
     UNROLL for (int i = 1; i < ROW_CHAINS && rows == 1; i++) EACH_HALF sums[i][half] =
         wasm_i32x4_splat(0);
-    accumulate(gemm, operands, rows, sums, inputs, &panel);
+    accumulate(gemm, operands, rows, sums, inputs, panel);
+    panel += gemm->panel_bytes;
     UNROLL for (int i = 1; i < ROW_CHAINS && rows == 1; i++) EACH_HALF sums[0][half] =
         operands == FLOATS ? wasm_f32x4_add(sums[0][half], sums[i][half])
                            : wasm_i32x4_add(sums[0][half], sums[i][half]);
@@ -116,6 +123,10 @@ typedef struct TileSet {
 DEFINE_TILE(floats_1, FLOATS, 1)
 DEFINE_TILE(floats_3, FLOATS, 3)
 DEFINE_TILE(floats_4, FLOATS, 4)
+
+DEFINE_TILE(words_1, WORDS, 1)
+DEFINE_TILE(words_4, WORDS, 4)
+static const TileSet word_tiles = {4, {[1] = words_1, [4] = words_4}};
 
 DEFINE_TILE(wide_1, WIDE_BYTES, 1)
 DEFINE_TILE(wide_3, WIDE_BYTES, 3)
@@ -160,6 +171,10 @@ static void multiply_rows(const Gemm *gemm, const TileSet *set, const char *cons
 
 void gemm_floats(const Gemm *gemm, const char *const *inputs, size_t rows, TileRows at) {
   multiply_rows(gemm, &float_tiles, inputs, rows, at);
+}
+
+void gemm_words(const Gemm *gemm, const char *const *inputs, size_t rows, TileRows at) {
+  multiply_rows(gemm, &word_tiles, inputs, rows, at);
 }
 
 void gemm_integers(const Gemm *gemm, DotScheme scheme, const char *const *inputs, size_t rows,

@@ -49,6 +49,9 @@ void gemm_narrow(const Gemm *gemm, const float *prepared, const char *const *inp
 void gemm_unpacked(const float *row, const float *matrix, size_t depth, size_t columns,
                    MatrixStep stride, float *sums);
 
+// Inputs and weights are 16-bit. Each sum times its row's scale, plus the residual, is a float32.
+void gemm_words(const Gemm *gemm, const char *const *inputs, size_t rows, TileRows at);
+
 // Inputs are bytes, or for DOT_WIDE 16-bit numbers with each four in the order 0, 2, 1, 3.
 void gemm_integers(const Gemm *gemm, DotScheme scheme, const char *const *inputs, size_t rows,
                    TileRows at);

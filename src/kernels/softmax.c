@@ -51,8 +51,12 @@ static __attribute__((noinline)) v128_t sum_powers(size_t strips, float *output,
   return sum;
 }
 
-// The last one to four elements stay in a register, so a short row makes no trip through memory.
-ALWAYS_INLINE void softmax_row(size_t length, float *output, const float *input, bool logarithm) {
+typedef enum Result { PROBABILITIES, LOGARITHMS, NUMERATORS } Result;
+
+// Returns the denominator. The last one to four elements stay in a register, so a short row makes
+// no trip through memory.
+ALWAYS_INLINE float softmax_row(size_t length, float *output, const float *input, Result result) {
+  const bool logarithm = result == LOGARITHMS;
   size_t body = (length - 1) / FLOAT_LANES * FLOAT_LANES;
   v128_t lowest = LANES(-INFINITY);
   v128_t last = select_lanes(first_lanes(length - body), wasm_v128_load(input + body), lowest);
@@ -75,6 +79,8 @@ ALWAYS_INLINE void softmax_row(size_t length, float *output, const float *input,
     for (size_t i = 0; i < body; i += FLOAT_LANES)
       wasm_v128_store(output + i, log_probability(wasm_v128_load(input + i), greatest, log_sum));
     last = log_probability(last, greatest, log_sum);
+  } else if (result == NUMERATORS) {
+    last = last_power;
   } else {
     v128_t share = wasm_f32x4_div(LANES(1), sum);
     float *at = output;
@@ -86,17 +92,22 @@ ALWAYS_INLINE void softmax_row(size_t length, float *output, const float *input,
     last = wasm_f32x4_mul(last_power, share);
   }
   store_up_to(output + body, last, (length - body) * sizeof(float));
+  return wasm_f32x4_extract_lane(sum, 0);
+}
+
+float softmax_numerators(size_t length, float *row) {
+  return softmax_row(length, row, row, NUMERATORS);
 }
 
 void softmax_rows(size_t rows, size_t length, float *output, const float *input, bool logarithm) {
   if (logarithm)
     for (; rows; rows--, output += length, input += length)
-      softmax_row(length, output, input, true);
+      softmax_row(length, output, input, LOGARITHMS);
   else if (length == 2)
     softmax_pairs(rows * length, output, input);
   else
     for (; rows; rows--, output += length, input += length)
-      softmax_row(length, output, input, false);
+      softmax_row(length, output, input, PROBABILITIES);
 }
 
 void softmax_columns(size_t rows, size_t columns, size_t stride, float *output, const float *input,

@@ -4,6 +4,7 @@
 #include "ops/attention_product.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
+#include "ops/quantize.h"
 #include "ops/reduction.h"
 #include "passes/match.h"
 #include "passes/passes.h"
@@ -160,6 +161,15 @@ static void join_attention(Graph *graph, Node *node) {
                TENSORS(product->inputs[0], product->inputs[1], node->inputs[1], mask));
 }
 
+static void note_rounded_attention(const Node *node) {
+  bool rounds = node->op == &op_dynamic_quantize ||
+                (node->op == &op_quantize && type_is_8_bit_integer(node->outputs[0]->type));
+  if (!rounds) return;
+  const Node *reshape = sole_use_of(node->inputs[0], &op_reshape);
+  const Node *attention = sole_use_of((reshape ? reshape : node)->inputs[0], &op_attention_product);
+  if (attention) ((AttentionProductParams *)attention->params)->may_use_words = true;
+}
+
 void fuse_products(Graph *graph) {
   for (Node *node = graph->first; node; node = node->next) {
     if (node->op != &op_batched_product) {
@@ -174,6 +184,7 @@ void fuse_products(Graph *graph) {
   for (Node *node = graph->first; node; node = node->next) {
     graph_insert_before(graph, node);
     if (node->op == &op_batched_product) join_attention(graph, node);
+    note_rounded_attention(node);
   }
   graph->cursor = NULL;
 }
