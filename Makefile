@@ -58,6 +58,8 @@ $(filter %-relaxed.wasm %-relaxed-threads.wasm,$(ALL_MODULES)): $(RELAXED_OBJECT
 %-threads.wasm: LINK_FLAGS += -sSHARED_MEMORY -Wl,--export=has_shared_memory
 %-relaxed.wasm: LINK_FLAGS += -Wl,--export=has_relaxed_simd
 %-relaxed-threads.wasm: LINK_FLAGS += -Wl,--export=has_relaxed_simd
+# See wasm/libc.c. A user's operators get the whole of printf.
+$(MODULES): LINK_FLAGS += -Wl,--wrap=vsnprintf
 
 # Only the .wasm is kept: js/ instantiates it without Emscripten's glue.
 $(ALL_MODULES): $(COLD_OBJECTS)
