@@ -8,6 +8,15 @@
 // memcpy is a call out of WebAssembly, which takes this many bytes to pay for itself.
 enum { LONG_RUN_BYTES = 1024 };
 
+// Stores the first `size` bytes of `value`, or only `room` of them. The size is a constant below
+// 16, so all but the last piece of a row take one instruction.
+ALWAYS_INLINE void store_piece(char *to, v128_t value, size_t size, size_t room) {
+  if (room >= size)
+    store_partial(to, value, size);
+  else
+    store_partial(to, value, room);
+}
+
 // The two ranges must not overlap.
 ALWAYS_INLINE void copy_run(char *to, const char *from, size_t bytes) {
   if (bytes < VECTOR_BYTES) {

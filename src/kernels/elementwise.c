@@ -1,76 +1,11 @@
 #include "kernels/elementwise.h"
 
 #include "kernels/activations.h"
+#include "kernels/elementwise_integers.h"
+#include "kernels/elementwise_loops.h"
+#include "kernels/elementwise_math.h"
 #include "kernels/elementwise_scalar.h"
-#include "kernels/vector_math.h"
-
-// One vector of each input, and the function's constants. What a function ignores is never loaded.
-typedef struct Lanes {
-  v128_t a, b, c, alpha, beta;
-} Lanes;
-
-typedef v128_t LaneFunction(Lanes x);
-
-// ---- Loops ----
-
-typedef struct Sources {
-  const char *a, *b, *c;
-  v128_t alpha, beta;
-} Sources;
-
-ALWAYS_INLINE Sources sources(const void *const *inputs, const ElementwiseParams *params,
-                              int arity) {
-  return (Sources){inputs[0], inputs[arity > 1], inputs[arity - 1], wasm_f32x4_splat(params->alpha),
-                   wasm_f32x4_splat(params->beta)};
-}
-
-ALWAYS_INLINE v128_t apply(LaneFunction *function, const Sources *from, size_t offset) {
-  return function((Lanes){wasm_v128_load(from->a + offset), wasm_v128_load(from->b + offset),
-                          wasm_v128_load(from->c + offset), from->alpha, from->beta});
-}
-
-// For long functions, whose loop overhead is nothing beside a second copy of their code.
-ALWAYS_INLINE void map_bytes(size_t bytes, char *output, Sources from, LaneFunction *function) {
-  for (size_t offset = 0; offset < bytes; offset += VECTOR_BYTES)
-    store_up_to(output + offset, apply(function, &from, offset), bytes - offset);
-}
-
-ALWAYS_INLINE void map_words(size_t count, char *output, Sources from, LaneFunction *function) {
-  map_bytes(count * sizeof(float), output, from, function);
-}
-
-// For the short functions that real models spend time in.
-ALWAYS_INLINE void map_unrolled(size_t count, char *output, Sources from, LaneFunction *function) {
-  enum { VECTORS = 4, BYTES = VECTORS * VECTOR_BYTES };
-  for (; count >= VECTORS * FLOAT_LANES; count -= VECTORS * FLOAT_LANES) {
-    v128_t results[VECTORS];
-    UNROLL for (int i = 0; i < VECTORS; i++) results[i] = apply(function, &from, i * VECTOR_BYTES);
-    UNROLL for (int i = 0; i < VECTORS; i++) wasm_v128_store(output + i * VECTOR_BYTES, results[i]);
-    from.a += BYTES, from.b += BYTES, from.c += BYTES, output += BYTES;
-  }
-  map_words(count, output, from, function);
-}
-
-// From masks of 32 bits to bools.
-ALWAYS_INLINE void map_to_bools(size_t count, char *output, Sources from, LaneFunction *function) {
-  for (size_t i = 0; i < count; i += 2 * FLOAT_LANES) {
-    v128_t masks =
-        wasm_i16x8_narrow_i32x4(apply(function, &from, i * sizeof(float)),
-                                apply(function, &from, i * sizeof(float) + VECTOR_BYTES));
-    v128_t bools = wasm_i8x16_neg(wasm_i8x16_narrow_i16x8(masks, masks));
-    store_partial(output + i, bools, count - i < 2 * FLOAT_LANES ? count - i : 2 * FLOAT_LANES);
-  }
-}
-
-// Defines the ElementKernel `name`, in which `loop` evaluates an expression of `Lanes x`.
-#define KERNEL(name, loop, arity, expression)                                                      \
-  ALWAYS_INLINE v128_t name##_lanes(Lanes x) {                                                     \
-    return expression;                                                                             \
-  }                                                                                                \
-  static void name(size_t count, void *output, const void *const *inputs,                          \
-                   const ElementwiseParams *params) {                                              \
-    loop(count, output, sources(inputs, params, arity), name##_lanes);                             \
-  }
+#include "kernels/elementwise_series.h"
 
 // ---- float32 ----
 
@@ -105,7 +40,7 @@ ALWAYS_INLINE v128_t softplus_of(v128_t x) {
   return wasm_f32x4_add(wasm_f32x4_pmax(x, zero_lanes()), tail);
 }
 
-// Replaces the lanes that are too large for vector_sine().
+// Replaces the lanes whose angles are too large for the vector functions.
 static v128_t mend_large_angles(v128_t x, v128_t result, double (*function)(double)) {
   float angles[FLOAT_LANES], results[FLOAT_LANES];
   wasm_v128_store(angles, x);
@@ -115,8 +50,7 @@ static v128_t mend_large_angles(v128_t x, v128_t result, double (*function)(doub
   return wasm_v128_load(results);
 }
 
-ALWAYS_INLINE v128_t circular(v128_t x, v128_t phase, double (*function)(double)) {
-  v128_t result = vector_sine(x, phase);
+ALWAYS_INLINE v128_t circular(v128_t x, v128_t result, double (*function)(double)) {
   v128_t is_large = wasm_f32x4_gt(wasm_f32x4_abs(x), LANES(LARGEST_VECTOR_ANGLE));
   return wasm_v128_any_true(is_large) ? mend_large_angles(x, result, function) : result;
 }
@@ -128,8 +62,8 @@ ALWAYS_INLINE v128_t clamped_sum(v128_t a, v128_t b, Lanes x) {
 KERNEL(absolute, map_words, 1, wasm_f32x4_abs(x.a))
 KERNEL(negate, map_words, 1, wasm_f32x4_neg(x.a))
 KERNEL(sign, map_words, 1, sign_of(x.a))
-KERNEL(round_down, map_words, 1, wasm_f32x4_floor(x.a))
-KERNEL(round_up, map_words, 1, wasm_f32x4_ceil(x.a))
+KERNEL(round_to_floor, map_words, 1, wasm_f32x4_floor(x.a))
+KERNEL(round_to_ceiling, map_words, 1, wasm_f32x4_ceil(x.a))
 KERNEL(round_to_even, map_words, 1, wasm_f32x4_nearest(x.a))
 KERNEL(round_away, map_words, 1, rounded_away(x.a))
 KERNEL(square, map_unrolled, 1, squared(x.a))
@@ -139,8 +73,17 @@ KERNEL(reciprocal, map_words, 1, wasm_f32x4_div(LANES(1), x.a))
 KERNEL(exponential, map_words, 1, vector_exp(x.a))
 KERNEL(logarithm, map_words, 1, vector_log(x.a))
 KERNEL(error_function, map_words, 1, vector_erf(x.a))
-KERNEL(sine, map_words, 1, circular(x.a, zero_lanes(), sin))
-KERNEL(cosine, map_words, 1, circular(x.a, LANES(0.5f), cos))
+KERNEL(sine, map_words, 1, circular(x.a, vector_sine(x.a, zero_lanes()), series_sin))
+KERNEL(cosine, map_words, 1, circular(x.a, vector_sine(x.a, LANES(0.5f)), series_cos))
+KERNEL(tangent, map_words, 1, circular(x.a, vector_tangent(x.a), series_tan))
+KERNEL(arcsine, map_words, 1, vector_atan2(x.a, other_leg(x.a)))
+KERNEL(arccosine, map_words, 1, vector_atan2(other_leg(x.a), x.a))
+KERNEL(arctangent, map_words, 1, vector_atan2(x.a, LANES(1)))
+KERNEL(hyperbolic_sine, map_words, 1, vector_hyperbolic(x.a, true))
+KERNEL(hyperbolic_cosine, map_words, 1, vector_hyperbolic(x.a, false))
+KERNEL(area_sine, map_words, 1, vector_asinh(x.a))
+KERNEL(area_cosine, map_words, 1, vector_acosh(x.a))
+KERNEL(area_tangent, map_words, 1, vector_atanh(x.a))
 KERNEL(clamp, map_unrolled, 1, clamp_floats(x.a, x.alpha, x.beta))
 KERNEL(leaky_relu, map_unrolled, 1, where_negative(x.a, wasm_f32x4_mul(x.a, x.alpha)))
 KERNEL(elu, map_words, 1, elu_of(x.a, x.alpha))
@@ -153,10 +96,12 @@ KERNEL(subtract, map_unrolled, 2, wasm_f32x4_sub(x.a, x.b))
 KERNEL(multiply, map_unrolled, 2, wasm_f32x4_mul(x.a, x.b))
 KERNEL(divide, map_words, 2, wasm_f32x4_div(x.a, x.b))
 KERNEL(floor_divide, map_words, 2, wasm_f32x4_floor(wasm_f32x4_div(x.a, x.b)))
+KERNEL(power, map_words, 2, vector_power(x.a, x.b))
 KERNEL(minimum, map_words, 2, vector_minimum(x.a, x.b))
 KERNEL(maximum, map_words, 2, vector_maximum(x.a, x.b))
 KERNEL(squared_difference, map_words, 2, squared(wasm_f32x4_sub(x.a, x.b)))
 KERNEL(prelu, map_unrolled, 2, where_negative(x.a, wasm_f32x4_mul(x.a, x.b)))
+KERNEL(direction, map_words, 2, vector_atan2(x.a, x.b))
 KERNEL(equal, map_to_bools, 2, wasm_f32x4_eq(x.a, x.b))
 KERNEL(not_equal, map_to_bools, 2, wasm_f32x4_ne(x.a, x.b))
 KERNEL(less, map_to_bools, 2, wasm_f32x4_lt(x.a, x.b))
@@ -170,8 +115,8 @@ static ElementKernel *const float32_kernels[FUNCTION_COUNT] = {
     [FN_ABS] = absolute,
     [FN_NEGATE] = negate,
     [FN_SIGN] = sign,
-    [FN_FLOOR] = round_down,
-    [FN_CEIL] = round_up,
+    [FN_FLOOR] = round_to_floor,
+    [FN_CEIL] = round_to_ceiling,
     [FN_ROUND] = round_to_even,
     [FN_ROUND_AWAY] = round_away,
     [FN_SQUARE] = square,
@@ -183,7 +128,16 @@ static ElementKernel *const float32_kernels[FUNCTION_COUNT] = {
     [FN_ERF] = error_function,
     [FN_SIN] = sine,
     [FN_COS] = cosine,
+    [FN_TAN] = tangent,
+    [FN_ASIN] = arcsine,
+    [FN_ACOS] = arccosine,
+    [FN_ATAN] = arctangent,
+    [FN_SINH] = hyperbolic_sine,
+    [FN_COSH] = hyperbolic_cosine,
     [FN_TANH] = activate_tanh,
+    [FN_ASINH] = area_sine,
+    [FN_ACOSH] = area_cosine,
+    [FN_ATANH] = area_tangent,
     [FN_CLAMP] = clamp,
     [FN_LEAKY_RELU] = leaky_relu,
     [FN_ELU] = elu,
@@ -200,10 +154,12 @@ static ElementKernel *const float32_kernels[FUNCTION_COUNT] = {
     [FN_MULTIPLY] = multiply,
     [FN_DIVIDE] = divide,
     [FN_FLOOR_DIVIDE] = floor_divide,
+    [FN_POWER] = power,
     [FN_MINIMUM] = minimum,
     [FN_MAXIMUM] = maximum,
     [FN_SQUARED_DIFFERENCE] = squared_difference,
     [FN_PRELU] = prelu,
+    [FN_ATAN2] = direction,
     [FN_EQUAL] = equal,
     [FN_NOT_EQUAL] = not_equal,
     [FN_LESS] = less,
@@ -213,75 +169,6 @@ static ElementKernel *const float32_kernels[FUNCTION_COUNT] = {
     [FN_ADD_CLAMP] = add_clamp,
     [FN_MULTIPLY_ADD] = multiply_add_clamp,
 };
-
-// ---- int32 ----
-
-ALWAYS_INLINE v128_t clamp_integers(v128_t x, v128_t low, v128_t high) {
-  x = wasm_i32x4_max(x, wasm_i32x4_trunc_sat_f32x4(low));
-  return wasm_i32x4_min(x, wasm_i32x4_trunc_sat_f32x4(high));
-}
-
-KERNEL(absolute_int32, map_words, 1, wasm_i32x4_abs(x.a))
-KERNEL(negate_int32, map_words, 1, wasm_i32x4_neg(x.a))
-KERNEL(clamp_int32, map_words, 1, clamp_integers(x.a, x.alpha, x.beta))
-KERNEL(not_int32, map_words, 1, wasm_v128_not(x.a))
-KERNEL(add_int32, map_words, 2, wasm_i32x4_add(x.a, x.b))
-KERNEL(subtract_int32, map_words, 2, wasm_i32x4_sub(x.a, x.b))
-KERNEL(multiply_int32, map_words, 2, wasm_i32x4_mul(x.a, x.b))
-KERNEL(minimum_int32, map_words, 2, wasm_i32x4_min(x.a, x.b))
-KERNEL(maximum_int32, map_words, 2, wasm_i32x4_max(x.a, x.b))
-KERNEL(and_int32, map_words, 2, wasm_v128_and(x.a, x.b))
-KERNEL(or_int32, map_words, 2, wasm_v128_or(x.a, x.b))
-KERNEL(xor_int32, map_words, 2, wasm_v128_xor(x.a, x.b))
-KERNEL(equal_int32, map_to_bools, 2, wasm_i32x4_eq(x.a, x.b))
-KERNEL(not_equal_int32, map_to_bools, 2, wasm_i32x4_ne(x.a, x.b))
-KERNEL(less_int32, map_to_bools, 2, wasm_i32x4_lt(x.a, x.b))
-KERNEL(less_equal_int32, map_to_bools, 2, wasm_i32x4_le(x.a, x.b))
-KERNEL(greater_int32, map_to_bools, 2, wasm_i32x4_gt(x.a, x.b))
-KERNEL(greater_equal_int32, map_to_bools, 2, wasm_i32x4_ge(x.a, x.b))
-
-static ElementKernel *const int32_kernels[FUNCTION_COUNT] = {
-    [FN_ABS] = absolute_int32,
-    [FN_NEGATE] = negate_int32,
-    [FN_CLAMP] = clamp_int32,
-    [FN_NOT] = not_int32,
-    [FN_ADD] = add_int32,
-    [FN_SUBTRACT] = subtract_int32,
-    [FN_MULTIPLY] = multiply_int32,
-    [FN_MINIMUM] = minimum_int32,
-    [FN_MAXIMUM] = maximum_int32,
-    [FN_AND] = and_int32,
-    [FN_OR] = or_int32,
-    [FN_XOR] = xor_int32,
-    [FN_EQUAL] = equal_int32,
-    [FN_NOT_EQUAL] = not_equal_int32,
-    [FN_LESS] = less_int32,
-    [FN_LESS_EQUAL] = less_equal_int32,
-    [FN_GREATER] = greater_int32,
-    [FN_GREATER_EQUAL] = greater_equal_int32,
-};
-
-// ---- bool ----
-
-// Any byte but zero is true.
-ALWAYS_INLINE v128_t truth(v128_t x) {
-  return wasm_u8x16_min(x, wasm_u8x16_splat(1));
-}
-
-KERNEL(not_bool, map_bytes, 1, wasm_u8x16_sub_sat(wasm_u8x16_splat(1), x.a))
-KERNEL(and_bool, map_bytes, 2, truth(wasm_u8x16_min(x.a, x.b)))
-KERNEL(or_bool, map_bytes, 2, truth(wasm_v128_or(x.a, x.b)))
-KERNEL(xor_bool, map_bytes, 2, wasm_v128_xor(truth(x.a), truth(x.b)))
-
-static ElementKernel *bool_kernel(Function function) {
-  switch (function) {
-  case FN_NOT: return not_bool;
-  case FN_AND: return and_bool;
-  case FN_OR: return or_bool;
-  case FN_XOR: return xor_bool;
-  default: return NULL;
-  }
-}
 
 // ---- Selection, by element size ----
 
@@ -315,8 +202,7 @@ ElementKernel *element_kernel(Function function, Type type) {
   static ElementKernel *const selects[] = {NULL, select_1, select_2, [4] = select_4,
                                            [8] = select_8};
   if (function == FN_SELECT) return selects[type_size(type)];
-  if (type == LW_BOOL) return bool_kernel(function);
-  if (type == LW_INT32) return int32_kernels[function];
-  if (type == LW_FLOAT32 && float32_kernels[function]) return float32_kernels[function];
-  return scalar_element_kernel(function, type);
+  ElementKernel *vector =
+      type == LW_FLOAT32 ? float32_kernels[function] : integer_element_kernel(function, type);
+  return vector ? vector : scalar_element_kernel(function, type);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "kernels/elementwise_series.h"
+
 // Passes NaN on, unlike fmin and fmax.
 static double clamp_real(double x, double low, double high) {
   x = x < low ? low : x;
@@ -27,31 +29,31 @@ static double real_function(const ElementwiseParams *params, double a, double b)
   case FN_SQRT: return sqrt(a);
   case FN_RSQRT: return 1 / sqrt(a);
   case FN_RECIPROCAL: return 1 / a;
-  case FN_EXP: return exp(a);
-  case FN_LOG: return log(a);
-  case FN_ERF: return erf(a);
-  case FN_SIN: return sin(a);
-  case FN_COS: return cos(a);
-  case FN_TAN: return sin(a) / cos(a);
-  case FN_ASIN: return atan2(a, sqrt((1 - a) * (1 + a)));
-  case FN_ACOS: return atan2(sqrt((1 - a) * (1 + a)), a);
-  case FN_ATAN: return atan(a);
-  case FN_SINH: return sinh(a);
-  case FN_COSH: return cosh(a);
-  case FN_TANH: return tanh(a);
-  case FN_ASINH: return asinh(a);
-  case FN_ACOSH: return acosh(a);
-  case FN_ATANH: return atanh(a);
+  case FN_EXP: return series_exp(a);
+  case FN_LOG: return series_log(a);
+  case FN_ERF: return series_erf(a);
+  case FN_SIN: return series_sin(a);
+  case FN_COS: return series_cos(a);
+  case FN_TAN: return series_tan(a);
+  case FN_ASIN: return series_atan2(a, sqrt((1 - a) * (1 + a)));
+  case FN_ACOS: return series_atan2(sqrt((1 - a) * (1 + a)), a);
+  case FN_ATAN: return series_atan2(a, 1);
+  case FN_SINH: return series_sinh(a);
+  case FN_COSH: return series_cosh(a);
+  case FN_TANH: return series_tanh(a);
+  case FN_ASINH: return series_asinh(a);
+  case FN_ACOSH: return series_acosh(a);
+  case FN_ATANH: return series_atanh(a);
   case FN_CLAMP: return clamp_real(a, alpha, beta);
   case FN_LEAKY_RELU: return a < 0 ? alpha * a : a;
-  case FN_ELU: return a < 0 ? alpha * expm1(a) : a;
+  case FN_ELU: return a < 0 ? alpha * series_expm1(a) : a;
   case FN_HARD_SIGMOID: return clamp_real(alpha * a + beta, 0, 1);
   case FN_HARD_SWISH: return a * clamp_real(a / 6 + 0.5, 0, 1);
-  case FN_SIGMOID: return 1 / (1 + exp(-a));
-  case FN_SWISH: return a / (1 + exp(-alpha * a));
-  case FN_SOFTPLUS: return (a > 0 ? a : 0) + log1p(exp(-fabs(a)));
-  case FN_GELU: return a / 2 * erfc(-a / sqrt(2));
-  case FN_GELU_TANH: return a / (1 + exp(-1.5957691216057308 * (a + 0.044715 * a * a * a)));
+  case FN_SIGMOID: return 1 / (1 + series_exp(-a));
+  case FN_SWISH: return a / (1 + series_exp(-alpha * a));
+  case FN_SOFTPLUS: return (a > 0 ? a : 0) + series_log1p(series_exp(-fabs(a)));
+  case FN_GELU: return a / 2 * series_erfc(-a / sqrt(2));
+  case FN_GELU_TANH: return a / (1 + series_exp(-1.5957691216057308 * (a + 0.044715 * a * a * a)));
   case FN_IS_NAN: return a != a;
   case FN_ADD: return a + b;
   case FN_SUBTRACT: return a - b;
@@ -60,12 +62,12 @@ static double real_function(const ElementwiseParams *params, double a, double b)
   case FN_FLOOR_DIVIDE: return floor(a / b);
   case FN_MODULO: return real_modulo(a, b);
   case FN_REMAINDER: return fmod(a, b);
-  case FN_POWER: return pow(a, b);
+  case FN_POWER: return series_pow(a, b);
   case FN_MINIMUM: return a < b || a != a ? a : b;
   case FN_MAXIMUM: return a > b || a != a ? a : b;
   case FN_SQUARED_DIFFERENCE: return (a - b) * (a - b);
   case FN_PRELU: return a < 0 ? a * b : a;
-  case FN_ATAN2: return atan2(a, b);
+  case FN_ATAN2: return series_atan2(a, b);
   case FN_EQUAL: return a == b;
   case FN_NOT_EQUAL: return a != b;
   case FN_LESS: return a < b;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/sizes.h"
+#include "kernels/elementwise_series.h"
 #include "kernels/simd.h"
 
 typedef struct Candidate {
@@ -88,7 +89,7 @@ static float judge(const Suppression *options, const Candidate *candidate, const
     float lanes[FLOAT_LANES];
     wasm_v128_store(lanes, overlap);
     for (size_t i = MAX(at, candidate->compared); i < MIN(at + FLOAT_LANES, pick_count); i++)
-      score *= expf(-0.5f / options->sigma * lanes[i - at] * lanes[i - at]);
+      score *= (float)series_exp(-0.5f / options->sigma * lanes[i - at] * lanes[i - at]);
   }
   return score;
 }

@@ -206,20 +206,26 @@ ALWAYS_INLINE v128_t vector_log1p_bounded(v128_t x) {
   return wasm_f32x4_mul(s, multiply_add(p, z, LANES(2)));
 }
 
-ALWAYS_INLINE v128_t vector_log(v128_t x) {
+// x = 2^octave m. Returns m, which is from sqrt(1/2) to sqrt(2) whatever x is.
+ALWAYS_INLINE v128_t split_octave(v128_t x, v128_t *octave) {
   v128_t is_denormal = wasm_f32x4_lt(x, LANES(0x1p-126f));
   // A denormal's bits, read as an integer, are its value times 2^149.
   v128_t normal = select_lanes(is_denormal, wasm_f32x4_convert_i32x4(x), x);
-  // normal = 2^n m, with m from sqrt(1/2) to sqrt(2).
   v128_t n = wasm_i32x4_shr(wasm_i32x4_sub(normal, LANES(0.707106781f)), 23);
-  v128_t m = wasm_i32x4_sub(normal, wasm_i32x4_shl(n, 23));
-  n = wasm_f32x4_add(wasm_f32x4_convert_i32x4(n), wasm_v128_and(is_denormal, LANES(-149)));
-  v128_t result = vector_log1p_bounded(wasm_f32x4_sub(m, LANES(1)));
-  result = multiply_add(n, LANES(0.693145752f), multiply_add(n, LANES(1.42860677e-6f), result));
+  *octave = wasm_f32x4_add(wasm_f32x4_convert_i32x4(n), wasm_v128_and(is_denormal, LANES(-149)));
+  return wasm_i32x4_sub(normal, wasm_i32x4_shl(n, 23));
+}
 
+// Replaces `result` with the logarithm where x is zero, infinite or NaN.
+ALWAYS_INLINE v128_t or_extreme_logarithm(v128_t x, v128_t result) {
   result = select_lanes(wasm_f32x4_lt(x, LANES(INFINITY)), result, x);
-  result = select_lanes(wasm_f32x4_eq(x, zero_lanes()), LANES(-INFINITY), result);
-  return select_lanes(wasm_f32x4_lt(x, zero_lanes()), LANES(NAN), result);
+  return select_lanes(wasm_f32x4_eq(x, zero_lanes()), LANES(-INFINITY), result);
+}
+
+ALWAYS_INLINE v128_t vector_log(v128_t x) {
+  v128_t n, result = vector_log1p_bounded(wasm_f32x4_sub(split_octave(x, &n), LANES(1)));
+  result = multiply_add(n, LANES(0.693145752f), multiply_add(n, LANES(1.42860677e-6f), result));
+  return select_lanes(wasm_f32x4_lt(x, zero_lanes()), LANES(NAN), or_extreme_logarithm(x, result));
 }
 
 // ---- Circular functions ----
@@ -228,7 +234,7 @@ ALWAYS_INLINE v128_t vector_log(v128_t x) {
 #define LARGEST_VECTOR_ANGLE 1e5f
 
 // x - turns * pi, in double precision, for the two low lanes.
-ALWAYS_INLINE v128_t subtract_half_turns(v128_t x, v128_t turns) {
+ALWAYS_INLINE v128_t subtract_low_half_turns(v128_t x, v128_t turns) {
   const double pi_head = 0x1.921fb54p1, pi_tail = 0x1.10b4611a62633p-29;
   turns = wasm_f64x2_promote_low_f32x4(turns);
   x = wasm_f64x2_promote_low_f32x4(x);
@@ -237,12 +243,16 @@ ALWAYS_INLINE v128_t subtract_half_turns(v128_t x, v128_t turns) {
   return wasm_f32x4_demote_f64x2_zero(x);
 }
 
+ALWAYS_INLINE v128_t subtract_half_turns(v128_t x, v128_t turns) {
+  return wasm_i64x2_shuffle(subtract_low_half_turns(x, turns),
+                            subtract_low_half_turns(swap_halves(x), swap_halves(turns)), 0, 2);
+}
+
 // sin(x + phase * pi), where the phase is 0, or 1/2 for the cosine.
 ALWAYS_INLINE v128_t vector_sine(v128_t x, v128_t phase) {
   v128_t biased = wasm_f32x4_add(multiply_add(x, LANES(1 / PI), phase), LANES(ROUNDING_BIAS));
   v128_t turns = wasm_f32x4_sub(wasm_f32x4_sub(biased, LANES(ROUNDING_BIAS)), phase);
-  v128_t r = wasm_i64x2_shuffle(subtract_half_turns(x, turns),
-                                subtract_half_turns(swap_halves(x), swap_halves(turns)), 0, 2);
+  v128_t r = subtract_half_turns(x, turns);
   // For r up to pi / 2.
   v128_t z = wasm_f32x4_mul(r, r);
   v128_t p = multiply_add(z, LANES(2.6087821e-06f), LANES(-0.000198110502f));

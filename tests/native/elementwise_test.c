@@ -35,6 +35,11 @@ static double elu(double x) {
   return x < 0 ? expm1(x) : x;
 }
 
+// musl's acosh() gives a number for some large negative arguments.
+static double area_cosine(double x) {
+  return x < 1 ? NAN : acosh(x);
+}
+
 static double gelu(double x) {
   return x / 2 * erfc(-x / sqrt(2));
 }
@@ -65,7 +70,7 @@ TEST(transcendentals_are_within_four_ulp) {
       {FN_COS, cos},     {FN_TANH, tanh},         {FN_ELU, elu},     {FN_SIGMOID, sigmoid},
       {FN_SWISH, swish}, {FN_SOFTPLUS, softplus}, {FN_TAN, tan},     {FN_ASIN, asin},
       {FN_ACOS, acos},   {FN_ATAN, atan},         {FN_SINH, sinh},   {FN_COSH, cosh},
-      {FN_ASINH, asinh}, {FN_ACOSH, acosh},       {FN_ATANH, atanh}, {FN_ROUND_AWAY, round}};
+      {FN_ASINH, asinh}, {FN_ACOSH, area_cosine}, {FN_ATANH, atanh}, {FN_ROUND_AWAY, round}};
   float *x = sample_floats(SAMPLES);
   for (size_t c = 0; c < COUNT_OF(cases); c++) {
     float *y = apply((ElementwiseParams){cases[c].function, 1}, SAMPLES, x);
@@ -76,6 +81,102 @@ TEST(transcendentals_are_within_four_ulp) {
                               2 * FLT_MIN * fmin(fmax(-x[i], 0), 100));
       if (!(fabs(y[i] - exact) <= tolerance)) describe_case("case %zu of %.9g", c, x[i]);
       CHECK_NEAR(y[i], exact, tolerance);
+    }
+  }
+}
+
+// ---- Against the C library, in both precisions ----
+
+static const double edges[] = {0,  1e-320, 1e-42, 1e-20, 0.5,    1,    1.5,     2,        3,  10,
+                               81, 89.4,   710.4, 1e10,  0x1p24, 3e38, 1.7e308, INFINITY, NAN};
+enum { EDGES = 2 * COUNT_OF(edges), REAL_SAMPLES = 30000 };
+
+// Every pair of edges comes first. The rest are of every size, or moderate, or whole, or near 1.
+static double *sample_doubles(int side) {
+  double *x = random_bytes(REAL_SAMPLES * sizeof(double));
+  for (size_t i = 0; i < REAL_SAMPLES; i++) {
+    size_t edge = side ? i / EDGES : i % EDGES;
+    double unit = random_float(-1, 1) + 0x1p-24 * random_float(-1, 1);
+    double kinds[] = {ldexp(unit, random_int(-1070, 1023)),
+                      ldexp(unit, random_int(-150, 128)),
+                      ldexp(unit, random_int(-3, 10)),
+                      4 * unit,
+                      rint(40 * unit),
+                      1 + ldexp(unit, random_int(-30, -1))};
+    x[i] = i < (size_t)EDGES * EDGES ? edges[edge / 2] * (edge % 2 ? -1 : 1)
+                                     : kinds[random_int(0, COUNT_OF(kinds) - 1)];
+  }
+  return x;
+}
+
+static void compare_with_library(Function function, double (*unary)(double),
+                                 double (*binary)(double, double)) {
+  double *a = sample_doubles(0), *b = sample_doubles(1);
+  double *y = guarded(REAL_SAMPLES * sizeof(double));
+  float *narrow_a = random_floats(REAL_SAMPLES, 0, 1),
+        *narrow_b = random_floats(REAL_SAMPLES, 0, 1);
+  for (size_t i = 0; i < REAL_SAMPLES; i++) narrow_a[i] = (float)a[i], narrow_b[i] = (float)b[i];
+  ElementwiseParams params = {function, 1};
+  element_kernel(function, LW_FLOAT64)(REAL_SAMPLES, y, (const void *[]){a, b}, &params);
+  for (size_t i = 0; i < REAL_SAMPLES; i++) {
+    double exact = unary ? unary(a[i]) : binary(a[i], b[i]),
+           tolerance = 1e-15 * fabs(exact) + 1e-323;
+    if (fabs(y[i] - exact) <= tolerance && !signbit(y[i]) == !signbit(exact)) continue;
+    describe_case("function %d of doubles %.17g, %.17g", function, a[i], b[i]);
+    CHECK_NEAR(y[i], exact, tolerance);
+    CHECK(isnan(exact) || !signbit(y[i]) == !signbit(exact));
+  }
+  // The functions of vector_math.h have their own terms for zeros and denormals.
+  if (function < FN_TAN || function == FN_TANH || function == FN_ELU) return;
+  float *narrow_y = (float *)y;
+  element_kernel(function, LW_FLOAT32)(REAL_SAMPLES, y, (const void *[]){narrow_a, narrow_b},
+                                       &params);
+  for (size_t i = 0; i < REAL_SAMPLES; i++) {
+    float exact = (float)(unary ? unary(narrow_a[i]) : binary(narrow_a[i], narrow_b[i]));
+    double tolerance = ldexp(4, isnormal(exact) ? ilogbf(exact) - 23 : -149);
+    if (fabs(narrow_y[i] - exact) <= tolerance && !signbit(narrow_y[i]) == !signbit(exact))
+      continue;
+    describe_case("function %d of floats %.9g, %.9g", function, narrow_a[i], narrow_b[i]);
+    CHECK_NEAR(narrow_y[i], exact, tolerance);
+    CHECK(isnan(exact) || !signbit(narrow_y[i]) == !signbit(exact));
+  }
+}
+
+TEST(real_functions_match_the_library_at_every_edge) {
+  static double (*const unary[FUNCTION_COUNT])(double) = {
+      [FN_EXP] = exp,     [FN_LOG] = log,           [FN_ERF] = erf,     [FN_SIN] = sin,
+      [FN_COS] = cos,     [FN_TAN] = tan,           [FN_ASIN] = asin,   [FN_ACOS] = acos,
+      [FN_ATAN] = atan,   [FN_SINH] = sinh,         [FN_COSH] = cosh,   [FN_TANH] = tanh,
+      [FN_ASINH] = asinh, [FN_ACOSH] = area_cosine, [FN_ATANH] = atanh, [FN_ELU] = elu};
+  for (Function function = 0; function < FUNCTION_COUNT; function++) {
+    if (unary[function]) compare_with_library(function, unary[function], NULL);
+    release_buffers();
+  }
+  compare_with_library(FN_POWER, NULL, pow);
+  compare_with_library(FN_ATAN2, NULL, atan2);
+}
+
+TEST(the_tail_of_gelu_keeps_its_precision_in_doubles) {
+  for (int step = -300; step < 40; step++) {
+    double x = step / 8.0, y;
+    element_kernel(FN_GELU, LW_FLOAT64)(1, &y, (const void *[]){&x}, &(ElementwiseParams){FN_GELU});
+    CHECK_NEAR(y, gelu(x), 2e-15 * fabs(gelu(x)));
+  }
+}
+
+// A cast to an integer often follows, and would make 8 of 8.9999.
+TEST(exact_powers_are_exact) {
+  float *base = random_floats(1, 0, 1), *exponent = random_floats(1, 0, 1), narrow;
+  for (int whole = 2; whole < 300; whole++) {
+    double a = -whole, b = 1, exact = a, wide;
+    for (; fabs(exact) < 0x1p53; b++, exact *= a) {
+      describe_case("%g to the %g", a, b);
+      *base = (float)a, *exponent = (float)b;
+      ElementwiseParams params = {FN_POWER};
+      element_kernel(FN_POWER, LW_FLOAT64)(1, &wide, (const void *[]){&a, &b}, &params);
+      element_kernel(FN_POWER, LW_FLOAT32)(1, &narrow, (const void *[]){base, exponent}, &params);
+      CHECK_NEAR(wide, exact, 0);
+      if ((float)exact == exact) CHECK_NEAR(narrow, exact, 0);
     }
   }
 }
@@ -236,12 +337,62 @@ TEST(integer_arithmetic_wraps_and_never_traps) {
                {FN_ADD, INT64_MAX, 1, INT64_MIN}};
   for (size_t c = 0; c < COUNT_OF(cases); c++) {
     describe_case("case %zu", c);
-    int64_t result;
+    int64_t result, *operands = random_bytes(2 * sizeof(int64_t));
+    operands[0] = cases[c].a, operands[1] = cases[c].b;
     element_kernel(cases[c].function, LW_INT64)(1, &result,
-                                                (const void *[]){&cases[c].a, &cases[c].b},
+                                                (const void *[]){operands, operands + 1},
                                                 &(ElementwiseParams){cases[c].function});
     CHECK_EQUAL(result, cases[c].result);
   }
+}
+
+static int64_t plain_integer_function(Function function, int64_t a, int64_t b) {
+  // Every number that is divided fits 32 bits.
+  bool divides = function >= FN_DIVIDE && function <= FN_REMAINDER && b != 0;
+  int64_t floored = divides ? a / b - (a % b != 0 && (a < 0) != (b < 0)) : 0;
+  switch (function) {
+  case FN_ADD: return (int64_t)((uint64_t)a + (uint64_t)b);
+  case FN_SUBTRACT: return (int64_t)((uint64_t)a - (uint64_t)b);
+  case FN_MULTIPLY: return (int64_t)((uint64_t)a * (uint64_t)b);
+  case FN_DIVIDE: return divides ? a / b : 0;
+  case FN_FLOOR_DIVIDE: return floored;
+  case FN_MODULO: return divides ? a - b * floored : 0;
+  case FN_REMAINDER: return divides ? a % b : 0;
+  case FN_MINIMUM: return MIN(a, b);
+  case FN_MAXIMUM: return MAX(a, b);
+  default: return ((bool[]){a == b, a != b, (a < b), a <= b, (a > b), a >= b})[function - FN_EQUAL];
+  }
+}
+
+TEST(integer_vectors_match_plain_arithmetic_at_the_extremes) {
+  static const Function functions[] = {FN_ADD,          FN_SUBTRACT, FN_MULTIPLY,     FN_DIVIDE,
+                                       FN_FLOOR_DIVIDE, FN_MODULO,   FN_REMAINDER,    FN_MINIMUM,
+                                       FN_MAXIMUM,      FN_EQUAL,    FN_NOT_EQUAL,    FN_LESS,
+                                       FN_LESS_EQUAL,   FN_GREATER,  FN_GREATER_EQUAL};
+  static const int32_t values[] = {0, 1, -1, 7, -7, 46341, INT32_MAX - 1, INT32_MAX, INT32_MIN};
+  enum { VALUES = COUNT_OF(values), PAIRS = VALUES * VALUES };
+  for (size_t f = 0; f < COUNT_OF(functions); f++)
+    for (Type type = LW_INT32; type <= LW_INT64; type++) {
+      Function function = functions[f];
+      Type result = function_gives_bool(function) ? LW_BOOL : type;
+      bool is_long = type == LW_INT64 && (function < FN_DIVIDE || function > FN_REMAINDER);
+      size_t size = type_size(type);
+      char *a = random_bytes(PAIRS * size), *b = random_bytes(PAIRS * size);
+      void *y = guarded(PAIRS * type_size(result));
+      for (size_t i = 0; i < PAIRS; i++) {
+        int64_t pair[] = {values[i % VALUES], values[i / VALUES]};
+        if (is_long && i % 2) pair[0] *= (int64_t)1 << 32, pair[1] *= (int64_t)1 << 32;
+        memcpy(a + i * size, &pair[0], size), memcpy(b + i * size, &pair[1], size);
+      }
+      element_kernel(function, type)(PAIRS, y, (const void *[]){a, b},
+                                     &(ElementwiseParams){function});
+      for (size_t i = 0; i < PAIRS; i++) {
+        describe_case("function %d of %s, pair %zu", function, type_name(type), i);
+        int64_t exact =
+            plain_integer_function(function, integer_at(type, a, i), integer_at(type, b, i));
+        CHECK_EQUAL(integer_at(result, y, i), type == LW_INT32 ? (int32_t)exact : exact);
+      }
+    }
 }
 
 TEST(tiles_are_gathered_spread_and_scattered) {
