@@ -1,10 +1,11 @@
-// Vector loops take the narrow types to and from 32 bits, and float32 to and from int32. Other
-// pairs go through those in blocks, except the 64-bit types, which go one element at a time.
+// Vector loops take the narrow types to and from 32 bits, float32 to and from int32, and those two
+// to and from 64 bits. Other pairs go through these in blocks, or else one element at a time.
 #include "kernels/convert.h"
 
 #include <string.h>
 
 #include "base/sizes.h"
+#include "kernels/bytes.h"
 #include "kernels/vector_math.h"
 
 // ---- Half precision, in the low halves of 32-bit lanes ----
@@ -89,10 +90,7 @@ ALWAYS_INLINE void narrow_to(Type type, size_t count, char *output, const char *
     if (type == LW_BOOL) x = wasm_u32x4_min(wasm_v128_and(x, significant), wasm_i32x4_splat(1));
     x = size == 2 ? wasm_i16x8_shuffle(x, x, 0, 2, 4, 6, 0, 2, 4, 6)
                   : wasm_i8x16_shuffle(x, x, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12);
-    if (count - i >= FLOAT_LANES)
-      store_partial(output + i * size, x, FLOAT_LANES * size);
-    else
-      store_partial(output + i * size, x, (count - i) * size);
+    store_piece(output + i * size, x, FLOAT_LANES * size, (count - i) * size);
   }
 }
 
@@ -108,7 +106,30 @@ static void narrow(size_t count, Type to, void *output, Type from, const void *i
   }
 }
 
-// ---- One at a time, between types of 32 and 64 bits, and from those to bool ----
+// ---- Between int32 and int64, and between float32 and float64 ----
+
+// These take a multiple of four elements, and read no further.
+ALWAYS_INLINE void lengthen(bool are_floats, size_t count, char *output, const char *input) {
+  for (; count; count -= FLOAT_LANES, input += VECTOR_BYTES, output += 2 * VECTOR_BYTES) {
+    v128_t x = wasm_v128_load(input);
+    UNROLL for (int half = 0; half < 2; half++, x = swap_halves(x)) {
+      wasm_v128_store(output + half * VECTOR_BYTES, are_floats ? wasm_f64x2_promote_low_f32x4(x)
+                                                               : wasm_i64x2_extend_low_i32x4(x));
+    }
+  }
+}
+
+ALWAYS_INLINE void shorten(bool are_floats, size_t count, char *output, const char *input) {
+  for (; count; count -= FLOAT_LANES, input += 2 * VECTOR_BYTES, output += VECTOR_BYTES) {
+    v128_t low = wasm_v128_load(input), high = wasm_v128_load(input + VECTOR_BYTES);
+    wasm_v128_store(output, are_floats
+                                ? wasm_i64x2_shuffle(wasm_f32x4_demote_f64x2_zero(low),
+                                                     wasm_f32x4_demote_f64x2_zero(high), 0, 2)
+                                : wasm_i32x4_shuffle(low, high, 0, 2, 4, 6));
+  }
+}
+
+// ---- Between any types of 32 and 64 bits, and from those to bool ----
 
 static void store_integer(Type to, void *output, size_t i, uint64_t x, bool is_signed) {
   switch (to) {
@@ -122,7 +143,8 @@ static void store_integer(Type to, void *output, size_t i, uint64_t x, bool is_s
 }
 
 // Truncates and saturates, and makes NaN zero, as the vector conversion does.
-static uint64_t real_to_integer(Type to, double x) {
+ALWAYS_INLINE uint64_t real_to_integer(Type to, double x) {
+  if (to == LW_INT64 && fabs(x) < 0x1p63) return (uint64_t)(int64_t)x;
   if (x != x) return 0;
   if (to == LW_INT32) x = MIN(MAX(x, INT32_MIN), INT32_MAX);
   if (to == LW_UINT64) return x < 0x1p64 ? (uint64_t)MAX(x, 0) : UINT64_MAX;
@@ -138,8 +160,32 @@ static void store_real(Type to, void *output, size_t i, double x) {
     store_integer(to, output, i, to == LW_BOOL ? x != 0 : real_to_integer(to, x), true);
 }
 
-static void convert_scalars(size_t count, Type to, void *output, Type from, const void *input) {
-  for (size_t i = 0; i < count; i++) {
+// Converts a multiple of four elements if the pair is one that models use, and says whether it is.
+static bool convert_common(size_t count, Type to, void *output, Type from, const void *input) {
+  const int64_t *integers = input;
+  if (from == LW_INT32 && (to == LW_INT64 || to == LW_UINT64))
+    lengthen(false, count, output, input);
+  else if (from == LW_FLOAT32 && to == LW_FLOAT64)
+    lengthen(true, count, output, input);
+  else if (from == LW_FLOAT64 && to == LW_FLOAT32)
+    shorten(true, count, output, input);
+  else if (from == LW_INT64 && (to == LW_INT32 || to == LW_UINT32))
+    shorten(false, count, output, input);
+  else if (from == LW_INT64 && to == LW_FLOAT32)
+    for (size_t i = 0; i < count; i++) ((float *)output)[i] = (float)integers[i];
+  else if (from == LW_INT64 && to == LW_BOOL)
+    for (size_t i = 0; i < count; i++) ((uint8_t *)output)[i] = integers[i] != 0;
+  else if (from == LW_FLOAT32 && to == LW_INT64)
+    for (size_t i = 0; i < count; i++)
+      ((uint64_t *)output)[i] = real_to_integer(LW_INT64, ((const float *)input)[i]);
+  else
+    return false;
+  return true;
+}
+
+static void convert_long(size_t count, Type to, void *output, Type from, const void *input) {
+  size_t whole = count - count % FLOAT_LANES;
+  for (size_t i = convert_common(whole, to, output, from, input) ? whole : 0; i < count; i++) {
     if (type_is_float(from))
       store_real(to, output, i,
                  from == LW_FLOAT32 ? ((const float *)input)[i] : ((const double *)input)[i]);
@@ -178,5 +224,5 @@ void convert_elements(size_t count, Type to, void *output, Type from, const void
   else if (to != widened(to) && to != LW_BOOL)
     convert_through(widened(to), count, to, output, from, input);
   else
-    convert_scalars(count, to, output, from, input);
+    convert_long(count, to, output, from, input);
 }
