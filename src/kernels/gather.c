@@ -2,14 +2,35 @@
 
 #include "kernels/bytes.h"
 
-ALWAYS_INLINE bool resolve(size_t count, int32_t *positions, Type type, const void *indices,
-                           size_t width, const int32_t *dims, int64_t *bad) {
-  const int32_t *narrow = indices;
-  const int64_t *wide = indices;
-  for (size_t i = 0; i < count; i++) {
+// Resolves single indices a vector at a time, until one is out of range. Returns how many it did.
+static size_t resolve_vectors(size_t count, int32_t *positions, Type type, const char *indices,
+                              int32_t length) {
+  v128_t lengths = wasm_i32x4_splat(length);
+  size_t done = 0;
+  for (; done + FLOAT_LANES <= count; done += FLOAT_LANES, indices += VECTOR_BYTES) {
+    v128_t index = wasm_v128_load(indices), high = wasm_i32x4_shr(index, 31);
+    if (type == LW_INT64) {
+      v128_t next = wasm_v128_load(indices += VECTOR_BYTES);
+      high = wasm_i32x4_shuffle(index, next, 1, 3, 5, 7);
+      index = wasm_i32x4_shuffle(index, next, 0, 2, 4, 6);
+    }
+    v128_t sign = wasm_i32x4_shr(index, 31);
+    index = wasm_i32x4_add(index, wasm_v128_and(sign, lengths));
+    if (wasm_v128_any_true(wasm_v128_or(wasm_v128_xor(high, sign), wasm_u32x4_ge(index, lengths))))
+      break;
+    wasm_v128_store(positions + done, index);
+  }
+  return done;
+}
+
+bool resolve_indices(size_t count, int32_t *positions, Type type, const void *indices, size_t width,
+                     const int32_t *dims, int64_t *bad) {
+  size_t done = width == 1 ? resolve_vectors(count, positions, type, indices, *dims) : 0;
+  for (size_t i = done, at = done; i < count; i++) {
     int32_t position = 0;
-    for (size_t axis = 0; axis < width; axis++) {
-      int64_t index = type == LW_INT32 ? *narrow++ : *wide++;
+    for (size_t axis = 0; axis < width; axis++, at++) {
+      int64_t index =
+          type == LW_INT32 ? ((const int32_t *)indices)[at] : ((const int64_t *)indices)[at];
       int64_t from_start = index < 0 ? index + dims[axis] : index;
       if ((uint64_t)from_start >= (uint64_t)dims[axis]) {
         *bad = index;
@@ -22,17 +43,18 @@ ALWAYS_INLINE bool resolve(size_t count, int32_t *positions, Type type, const vo
   return true;
 }
 
-bool resolve_indices(size_t count, int32_t *positions, Type type, const void *indices, size_t width,
-                     const int32_t *dims, int64_t *bad) {
-  if (width != 1) return resolve(count, positions, type, indices, width, dims, bad);
-  int32_t length = *dims;
-  return type == LW_INT32 ? resolve(count, positions, LW_INT32, indices, 1, &length, bad)
-                          : resolve(count, positions, LW_INT64, indices, 1, &length, bad);
-}
-
 void spread_positions(size_t count, int32_t *positions, size_t scale, size_t first, size_t step) {
-  for (size_t i = 0; i < count; i++, first += step)
-    positions[i] = (int32_t)((size_t)positions[i] * scale + first);
+  v128_t scales = wasm_i32x4_splat((int32_t)scale), steps = wasm_i32x4_splat((int32_t)step);
+  v128_t offsets = wasm_i32x4_add(wasm_i32x4_splat((int32_t)first),
+                                  wasm_i32x4_mul(steps, wasm_i32x4_const(0, 1, 2, 3)));
+  size_t i = 0;
+  for (steps = wasm_i32x4_shl(steps, 2); i + FLOAT_LANES <= count; i += FLOAT_LANES) {
+    v128_t scaled = wasm_i32x4_mul(wasm_v128_load(positions + i), scales);
+    wasm_v128_store(positions + i, wasm_i32x4_add(scaled, offsets));
+    offsets = wasm_i32x4_add(offsets, steps);
+  }
+  // A last vector would read positions that another thread is writing.
+  for (; i < count; i++) positions[i] = (int32_t)((size_t)positions[i] * scale + first + i * step);
 }
 
 size_t list_true(size_t count, const uint8_t *mask, int64_t *positions) {

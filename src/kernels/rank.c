@@ -5,6 +5,10 @@
 #include "kernels/reduce.h"
 #include "kernels/vector_math.h"
 
+static bool has_vector_loops(const Ranking *ranking) {
+  return ranking->type == LW_FLOAT32 && !ranking->last_of_ties;
+}
+
 // ---- Any type ----
 
 // A number that is greater for a better element.
@@ -38,11 +42,27 @@ static void sift_down(Candidate *heap, size_t count, size_t place, Candidate can
   heap[place] = candidate;
 }
 
+// Skips the elements from `index` on that are no better than the one at `rival`. May pass the end.
+ALWAYS_INLINE size_t next_contender(const Ranking *ranking, const float *line, size_t index,
+                                    size_t rival) {
+  size_t length = ranking->length, stride = ranking->stride;
+  float sign = ranking->smallest ? -1 : 1, bar = sign * line[rival * stride];
+  for (; stride == 1 && index < length; index += FLOAT_LANES) {
+    v128_t x = wasm_f32x4_mul(wasm_v128_load(line + index), wasm_f32x4_splat(sign));
+    uint32_t losers = wasm_i32x4_bitmask(wasm_f32x4_le(x, wasm_f32x4_splat(bar)));
+    if (losers != 0xf) return index + (size_t)__builtin_ctz(~losers);
+  }
+  while (index < length && sign * line[index * stride] <= bar) index++;
+  return index;
+}
+
 void select_best(const Ranking *ranking, const void *line, size_t k, Candidate *best) {
   const Ranking order = *ranking;
   for (size_t i = k; i--;)
     sift_down(best, k, i, (Candidate){rank_key(&order, line, i), (uint32_t)i}, order.last_of_ties);
-  for (size_t i = k; i < order.length; i++) {
+  for (size_t i = k;; i++) {
+    if (has_vector_loops(&order)) i = next_contender(&order, line, i, best[0].index);
+    if (i >= order.length) break;
     Candidate candidate = {rank_key(&order, line, i), (uint32_t)i};
     if (is_worse(best[0], candidate, order.last_of_ties))
       sift_down(best, k, 0, candidate, order.last_of_ties);
@@ -87,8 +107,7 @@ static void extremes_in_columns(const Ranking *ranking, size_t columns, int64_t 
 }
 
 void find_extremes(const Ranking *ranking, size_t count, int64_t *indices, const void *lines) {
-  bool has_vector_loop = ranking->type == LW_FLOAT32 && !ranking->last_of_ties;
-  if (has_vector_loop && ranking->stride > 1) {
+  if (has_vector_loops(ranking) && ranking->stride > 1) {
     extremes_in_columns(ranking, count, indices, lines);
     return;
   }
@@ -96,7 +115,7 @@ void find_extremes(const Ranking *ranking, size_t count, int64_t *indices, const
   for (size_t i = 0; i < count; i++) {
     const void *line = (const char *)lines + i * spacing;
     Candidate best;
-    if (has_vector_loop)
+    if (has_vector_loops(ranking))
       best.index = (uint32_t)extreme_in_row(ranking, line);
     else
       select_best(ranking, line, 1, &best);

@@ -78,3 +78,16 @@ void sum_byte_columns(Type type, size_t rows, size_t columns, size_t stride, flo
     store_strip(output + column, totals, columns - column);
   }
 }
+
+#define ACCUMULATE(Element)                                                                        \
+  for (Element total = *(Element *)output; count; count--, input += step)                          \
+  *(Element *)(output += step) = total += *(const Element *)input
+
+void accumulate_line(Type type, size_t count, ptrdiff_t step, char *output, const char *input) {
+  switch (type) {
+  case LW_FLOAT32: ACCUMULATE(float); break;
+  case LW_FLOAT64: ACCUMULATE(double); break;
+  case LW_INT32: ACCUMULATE(uint32_t); break;
+  default: ACCUMULATE(uint64_t); break;
+  }
+}

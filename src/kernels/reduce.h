@@ -20,3 +20,7 @@ enum { MAX_BYTE_ROWS = 256 };
 
 void sum_byte_columns(Type type, size_t rows, size_t columns, size_t stride, float *output,
                       const uint8_t *input);
+
+// Each of `count` elements after the first at `output` becomes the one before it plus an element of
+// the input. Elements are float32, float64, int32 or 64-bit integers, and lie `step` bytes apart.
+void accumulate_line(Type type, size_t count, ptrdiff_t step, char *output, const char *input);

@@ -1,13 +1,15 @@
 // Running sums and products: each row of the output is the one before it, combined with an input
 // row.
-#include <string.h>
-
 #include "graph/constant.h"
 #include "kernels/convert.h"
+#include "kernels/gather.h"
 #include "kernels/reduce.h"
 #include "ops/axis_split.h"
 #include "ops/elementwise.h"
 #include "ops/reduction.h"
+
+// With fewer columns than this, a call for each row costs more than a loop down each column.
+enum { FEW_COLUMNS = 8 };
 
 static bool lower(Graph *graph, Node *node) {
   Type type = node->inputs[0]->type;
@@ -40,21 +42,26 @@ static void run(const Work *work, size_t begin, size_t end) {
     size_t start = (piece.first + (params->reverse ? piece.rows - 1 : 0) * split->inner) * size;
     const char *input = (const char *)x->data + start;
     char *output = (char *)work->node->outputs[0]->data + start;
-    if (params->exclusive)
+    if (params->exclusive) {
       for (size_t i = 0; i < piece.columns; i++)
         convert_elements(1, x->type, output + i * size, LW_FLOAT64, &identity);
+    } else {
+      copy_bytes(output, input, piece.columns * size);
+      input += step;
+    }
+    if (combine.function == FN_ADD && piece.columns < FEW_COLUMNS)
+      for (size_t i = 0; i < piece.columns; i++)
+        accumulate_line(x->type, piece.rows - 1, step, output + i * size, input + i * size);
     else
-      memcpy(output, input, piece.columns * size);
-    for (size_t row = 1; row < piece.rows; row++, input += step, output += step)
-      kernel(piece.columns, output + step,
-             (const void *[]){output, params->exclusive ? input : input + step}, &combine);
+      for (size_t row = 1; row < piece.rows; row++, input += step, output += step)
+        kernel(piece.columns, output + step, (const void *[]){output, input}, &combine);
   }
 }
 
 static void prepare(Step *step, const Node *node) {
   AxisSplit *split = step_state(step, AxisSplit);
   *split = split_at_axes(&node->inputs[0]->shape, axis_of(node), axis_of(node));
-  split_add_stage(step, split, run, split->inner == 1 ? 20 : 1);
+  split_add_stage(step, split, run, split->inner < FEW_COLUMNS ? 4 : 1);
 }
 
 const Op op_cumulative = {

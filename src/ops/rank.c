@@ -1,9 +1,8 @@
 // The index of the greatest or smallest element along an axis, and the k greatest or smallest.
 #include "kernels/rank.h"
 
-#include <string.h>
-
 #include "graph/constant.h"
+#include "kernels/gather.h"
 #include "ops/axis_split.h"
 #include "ops/elementwise.h"
 #include "ops/reduction.h"
@@ -111,8 +110,8 @@ static void run_top(const Work *work, size_t begin, size_t end) {
     select_best(&state->ranking, line, state->k, best);
     for (size_t i = 0; i < state->k; i++) {
       size_t place = (outer * state->k + i) * inner + column;
-      memcpy((char *)node->outputs[0]->data + place * size, line + best[i].index * inner * size,
-             size);
+      copy_bytes((char *)node->outputs[0]->data + place * size, line + best[i].index * inner * size,
+                 size);
       ((int64_t *)node->outputs[1]->data)[place] = best[i].index;
     }
   }

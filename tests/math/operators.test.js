@@ -299,6 +299,11 @@ describe('reductions', () => {
         sketch.output(
           CumSum(tied, scalar('int32', axis), { exclusive: axis % 2, reverse: +(axis > 0) }),
         );
+        for (const type of ['int32', 'int64', 'float64']) {
+          const typed = Cast(tied, { to: ONNX_TYPES[type] });
+          const options = { exclusive: +(axis > 0), reverse: +(type === 'int64') };
+          sketch.output(CumSum(typed, scalar('int32', axis), options), type);
+        }
         const [values, indices] = sketch.applyMany(
           'TopK',
           [tied, ints(2)],

@@ -152,6 +152,28 @@ TEST(indices_wrap_once_and_no_further) {
   }
 }
 
+TEST(single_indices_are_checked_in_every_lane) {
+  enum { COUNT = 11, LENGTH = 5 };
+  const int64_t outside[] = {LENGTH, -LENGTH - 1, INT32_MIN, (int64_t)1 << 32, UINT32_MAX};
+  for (Type type = LW_INT32; type <= LW_INT64; type++) {
+    size_t size = type_size(type);
+    char *indices = guarded(COUNT * size);
+    int32_t *positions = guarded(COUNT * sizeof(int32_t)), length = LENGTH;
+    int64_t bad = 0;
+    for (int i = 0; i < COUNT; i++) memcpy(indices + i * size, &(int64_t){i % 10 - LENGTH}, size);
+    CHECK(resolve_indices(COUNT, positions, type, indices, 1, &length, &bad));
+    spread_positions(COUNT, positions, 100, 7, 3);
+    for (int i = 0; i < COUNT; i++) CHECK_EQUAL(positions[i], i % LENGTH * 100 + 7 + 3 * i);
+    for (int i = COUNT - 1; i >= 0; i--)
+      for (size_t k = 0; k < (type == LW_INT32 ? 3 : COUNT_OF(outside)); k++) {
+        memcpy(indices + i * size, &outside[k], size);
+        CHECK(!resolve_indices(COUNT, positions, type, indices, 1, &length, &bad));
+        CHECK_EQUAL(bad, outside[k]);
+        memset(indices + i * size, 0, size);
+      }
+  }
+}
+
 TEST(true_bytes_are_listed_at_every_length) {
   for (size_t count = 0; count <= 70; count++) {
     describe_case("count %zu", count);
