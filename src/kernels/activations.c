@@ -25,7 +25,6 @@ ALWAYS_INLINE void activate_strip(Function function, const char *input, v128_t m
     v128_t cubic = LANES(-1.59576912f * 0.044715f), linear = LANES(-1.59576912f);
     ABREAST(x, wasm_f32x4_mul(x[i], multiply_add(wasm_f32x4_mul(x[i], x[i]), cubic, linear)));
   } else {
-
     ABREAST(x, function == FN_SWISH ? wasm_f32x4_mul(x[i], minus_alpha) : wasm_f32x4_neg(x[i]));
   }
   if (function != FN_GELU) one_plus_exp_abreast(count, x);

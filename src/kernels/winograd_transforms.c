@@ -4,6 +4,8 @@
 // is the sum of each product times its point to the power i.
 #include "kernels/winograd_transforms.h"
 
+#include <stdbool.h>
+
 #include "base/sizes.h"
 #include "kernels/simd.h"
 
