@@ -26,11 +26,12 @@ async function main(args: string[]): Promise<Report> {
 }
 
 const args = process.argv.slice(2);
-const { json, lines, failure } = await main(args).catch(
-  (failure): Report => ({ json: {}, lines: [], failure }),
-);
+const report = await main(args).catch((failure): Report => ({ json: {}, lines: [], failure }));
+const { lines, failure } = report;
+// Only if it is wanted, since a report may work it out on demand.
+const json = args.includes('--json') && report.json;
 const problem = failure ? describeFailure(failure) : undefined;
-if (json && args.includes('--json')) {
+if (json) {
   console.log(
     toJson({ ...json, error: problem && { code: problem.code, message: problem.message } }),
   );

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { PNG } from 'pngjs';
 import { readCase, SHARED, skipWithoutShared } from '../support/cases.js';
-import { ROOT } from '../support/environment.js';
+import { ROOT, runProgram } from '../support/environment.js';
+import { buildOnnx, ints, node } from '../support/onnx-builder.js';
 import { smallModels } from '../support/scratch.js';
 import { serve } from '../support/server.js';
 import { commandIn } from './command.js';
@@ -21,6 +22,18 @@ test('--help lists the commands, and --version is that of the package', async ()
   assert.match((await lanewise('--help')).stdout, /inspect.*run.*bench.*profile/s);
   const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json')));
   assert.equal((await lanewise('--version')).stdout, `${version}\n`);
+});
+
+test('run shows the start of an output without listing all of it', async () => {
+  const bytes = buildOnnx({
+    constants: { dims: ints(2 ** 24) },
+    nodes: [node('ConstantOfShape', 'dims', 'y')],
+    outputs: { y: 'float32' },
+  });
+  const path = join(folder, 'large-output.onnx');
+  writeFileSync(path, bytes);
+  const args = ['--max-old-space-size=32', 'dist/cli.js', 'run', path];
+  assert.match(await runProgram(process.execPath, args), /\[16777216\]\n {2}(0 ){8}…/);
 });
 
 test('inspect shows ports, operators, memory and metadata', async () => {
