@@ -90,7 +90,8 @@ struct Graph {
 // A tensor with no producer: a graph's input.
 Tensor *graph_tensor(Graph *graph);
 
-// Applies an operator and returns its outputs. `params` and `inputs` are copied.
+// Applies an operator and returns its outputs. `params` and `inputs` are copied, and NULL params
+// are zeros.
 Tensor **emit_node(Graph *graph, const Op *op, const void *params, Tensor *const *inputs,
                    int input_count, int output_count);
 

@@ -1,22 +1,21 @@
 // Damaged models against the wasm build, whose size_t has 32 bits where the native fuzzer's has 64.
 // LANEWISE_MUTATIONS sets how many are made from each valid model; from 100, every extreme is tried.
 import assert from 'node:assert/strict';
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, test } from 'node:test';
+import { test } from 'node:test';
 import fc from 'fast-check';
 import { LanewiseError, loadModel } from '../../dist/index.js';
 import { ARRAY_CLASSES } from '../support/compare.js';
 import { runPython } from '../support/environment.js';
+import { scratchFolder } from '../support/scratch.js';
 
 const MUTATIONS = Number(process.env.LANEWISE_MUTATIONS ?? 2);
 const MAX_MEMORY = 16 << 20;
 // A valid model may well loop for ever.
 const PATIENCE_MS = 200;
 
-const folder = mkdtempSync(join(tmpdir(), 'lanewise-seeds-'));
-after(() => rmSync(folder, { recursive: true }));
+const folder = scratchFolder();
 await runPython(['tests/fuzz/seeds.py', folder]);
 
 const EDGES = [0, 1, -1, 2 ** 16, 2 ** 16 + 1, 2 ** 30, 2 ** 31 - 1, -(2 ** 31)];

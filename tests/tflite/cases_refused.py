@@ -140,3 +140,10 @@ blocks = make(
 )
 empty = huge.but(shape=(0,), sparsity=blocks)
 invalid("an empty sparse tensor in blocks", "do not divide", alone("DENSIFY", [empty]))
+output_as_input = make("SignatureDef", inputs=[make("TensorMap", name="y", tensor_index=1)])
+invalid(
+    "a signature whose input is not the subgraph's",
+    "no input or output",
+    alone("RELU", [x]),
+    spoil=lambda model: setattr(model, "signatureDefs", [output_as_input]),
+)

@@ -72,8 +72,8 @@ static Tensor *group_normalization(Call *call) {
   int groups = required_int_attribute(call, "num_groups");
   require(groups > 0, "num_groups must be positive");
   Tensor *planes = emit_regroup(graph, x, SHAPE(0, 0, -1));
-  Tensor *shape = emit(graph, &op_concat, &(AxisParams){0}, CONSTANT_INTS(graph, 0, groups, -1),
-                       emit_slice(graph, emit_shape_of(graph, planes), 0, 2, 3));
+  Tensor *shape = emit_join(graph, CONSTANT_INTS(graph, 0, groups, -1),
+                            emit_slice(graph, emit_shape_of(graph, planes), 0, 2, 3), 0);
   Tensor *y = emit(graph, &op_normalize, (&(NormalizeParams){2, 3, epsilon_of(call, 1e-5f)}),
                    emit(graph, &op_reshape, &(ReshapeParams){.zero_copies = true}, x, shape),
                    emit_reshape(graph, call->inputs[1], SHAPE(groups, -1, 1)),

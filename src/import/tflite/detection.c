@@ -5,11 +5,12 @@
 
 #include "import/tflite/operators.h"
 #include "ops/compose.h"
+
 // The results are as long as the limit, even where there are fewer boxes than that.
 static Tensor *pad_to_limit(Graph *graph, Tensor *list, Tensor *limit) {
   Tensor *extra =
       emit_subtract(graph, emit_cast(graph, limit, LW_INT64), emit_shape_of(graph, list));
-  Tensor *pads = emit(graph, &op_concat, &(AxisParams){0}, CONSTANT_INTS(graph, 0), extra);
+  Tensor *pads = emit_join(graph, CONSTANT_INTS(graph, 0), extra, 0);
   return emit(graph, &op_pad, &(PadParams){PAD_CONSTANT}, list, pads);
 }
 
@@ -69,7 +70,7 @@ static Tensor *decode_corners(Graph *graph, Tensor *encodings, Tensor *anchors,
   reach = emit_multiply(graph, reach, constant_float(graph, 0.5f));
   Tensor *low = emit_subtract(graph, center, reach);
   Tensor *high = emit_add(graph, center, reach);
-  return emit(graph, &op_concat, &(AxisParams){-1}, low, high);
+  return emit_join(graph, low, high, -1);
 }
 
 void tflite_detection_postprocess(Operation *operation) {

@@ -37,7 +37,7 @@ static Tensor *scatter_into(Graph *graph, ScatterMode mode, Tensor *background, 
 void tflite_scatter_nd(Operation *operation) {
   Graph *graph = operation->graph;
   Tensor *indices = operand(operation, 0), *updates = operand(operation, 1);
-  Tensor *zero = emit_cast_like(graph, constant_float(graph, 0), updates);
+  Tensor *zero = emit_number_like(graph, 0, updates);
   // Adding booleans is taking their maximum.
   ScatterMode mode = input_value(operation, 1)->type == LW_BOOL ? SCATTER_MAXIMUM : SCATTER_ADD;
   set_result(operation, 0,
@@ -52,7 +52,7 @@ void tflite_sparse_to_dense(Operation *operation) {
     indices = emit_reshape(graph, indices, SHAPE(-1, 1));
   Tensor *count = emit_slice(graph, emit_shape_of(graph, indices), 0, 0, 1);
   Tensor *values = emit(graph, &op_expand, NULL, operand(operation, VALUES), count);
-  Tensor *background = emit_reshape(graph, operand(operation, BACKGROUND), (Shape){0});
+  Tensor *background = emit_as_scalar(graph, operand(operation, BACKGROUND));
   set_result(operation, 0,
              scatter_into(graph, SCATTER_REPLACE, background, operand(operation, DENSE_SHAPE),
                           indices, values));
@@ -75,8 +75,7 @@ static Tensor *combine_segments(const Operation *operation, ScatterMode mode, Te
   Tensor *data = operand(operation, 0);
   Tensor *member_shape = emit_slice(graph, emit_shape_of(graph, data), 0,
                                     input_value(operation, 1)->shape.rank, MAX_RANK);
-  Tensor *shape =
-      emit(graph, &op_concat, &(AxisParams){0}, emit_reshape(graph, count, SHAPE(1)), member_shape);
+  Tensor *shape = emit_join(graph, emit_reshape(graph, count, SHAPE(1)), member_shape, 0);
   return scatter_into(graph, mode, empty_segment(graph, mode, input_value(operation, 0)->type),
                       shape, emit_unsqueeze(graph, ids, -1), data);
 }

@@ -29,9 +29,7 @@ void tflite_direct(Operation *operation) {
       [DIRECT_DILATE] = &op_dilate,
       [DIRECT_GATHER_ND] = &op_gather_nd,
   };
-  const Op *op = ops[operation->row->variant];
-  void *default_params = arena_allocate(operation->importer->temporary, 1, op->params_size);
-  map_directly(operation, op, default_params);
+  map_directly(operation, ops[operation->row->variant], NULL);
 }
 
 // ---- Shapes ----

@@ -30,7 +30,7 @@ Tensor *optional_operand(const Operation *operation, int index);
 // Every input, in memory that the caller may change.
 Tensor **all_operands(const Operation *operation);
 
-// The whole of a translator whose inputs and one output are those of `op`.
+// The whole of a translator whose inputs and one output are those of `op`. `params` may be NULL.
 void map_directly(const Operation *operation, const Op *op, const void *params);
 
 // For a result that is worked out as int64, and declared as some other integer type.

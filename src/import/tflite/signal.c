@@ -2,6 +2,7 @@
 #include "import/tflite/operators.h"
 #include "ops/compose.h"
 #include "ops/fourier.h"
+
 void tflite_rfft2d(Operation *operation) {
   Graph *graph = operation->graph;
   Tensor *x = emit_unsqueeze(graph, operand(operation, 0), -1), *lengths = operand(operation, 1);
