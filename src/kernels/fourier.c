@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "base/sizes.h"
-#include "kernels/simd.h"
+#include "kernels/elementwise_series.h"
+#include "kernels/vector_math.h"
 
 // A radix costs its square, so above this the chirp's three long transforms are cheaper.
 enum { LARGEST_RADIX = 31 };
@@ -113,19 +114,11 @@ size_t fourier_easy_length(size_t length) {
   return easy;
 }
 
-// exp(-2 pi i * step / steps), by its series: the same on every machine, and far smaller than libm.
+// exp(-2 pi i * step / steps). Whole quarter turns are exact.
 static Complex root_of_unity(size_t step, size_t steps) {
-  enum { TERMS = 18 };
-  const double quarter_turn = 1.5707963267948966;
   size_t quarters = 4 * step / steps;
-  double angle = quarter_turn * (double)(4 * step % steps) / (double)steps;
-  double real = 1, imaginary = 0;
-  for (int term = TERMS; term > 0; term--) {
-    double factor = angle / term, previous = real;
-    real = 1 + imaginary * factor;
-    imaginary = -previous * factor;
-  }
-  Complex root = {(float)real, (float)imaginary};
+  double angle = PI / 2 * (double)(4 * step % steps) / (double)steps;
+  Complex root = {(float)series_cos(angle), (float)-series_sin(angle)};
   while (quarters--) root = (Complex){root.imaginary, -root.real};
   return root;
 }
