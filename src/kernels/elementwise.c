@@ -170,6 +170,23 @@ static ElementKernel *const float32_kernels[FUNCTION_COUNT] = {
     [FN_MULTIPLY_ADD] = multiply_add_clamp,
 };
 
+// ---- float64 ----
+
+KERNEL(add_float64, map_longs, 2, wasm_f64x2_add(x.a, x.b))
+KERNEL(subtract_float64, map_longs, 2, wasm_f64x2_sub(x.a, x.b))
+KERNEL(multiply_float64, map_longs, 2, wasm_f64x2_mul(x.a, x.b))
+KERNEL(divide_float64, map_longs, 2, wasm_f64x2_div(x.a, x.b))
+
+static ElementKernel *float64_kernel(Function function) {
+  switch (function) {
+  case FN_ADD: return add_float64;
+  case FN_SUBTRACT: return subtract_float64;
+  case FN_MULTIPLY: return multiply_float64;
+  case FN_DIVIDE: return divide_float64;
+  default: return NULL;
+  }
+}
+
 // ---- Selection, by element size ----
 
 ALWAYS_INLINE void select_elements(size_t count, char *output, const void *const *inputs,
@@ -202,7 +219,8 @@ ElementKernel *element_kernel(Function function, Type type) {
   static ElementKernel *const selects[] = {NULL, select_1, select_2, [4] = select_4,
                                            [8] = select_8};
   if (function == FN_SELECT) return selects[type_size(type)];
-  ElementKernel *vector =
-      type == LW_FLOAT32 ? float32_kernels[function] : integer_element_kernel(function, type);
+  ElementKernel *vector = type == LW_FLOAT32   ? float32_kernels[function]
+                          : type == LW_FLOAT64 ? float64_kernel(function)
+                                               : integer_element_kernel(function, type);
   return vector ? vector : scalar_element_kernel(function, type);
 }

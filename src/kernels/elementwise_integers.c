@@ -77,10 +77,6 @@ static ElementKernel *const int32_kernels[FUNCTION_COUNT] = {
 
 // ---- int64 ----
 
-ALWAYS_INLINE void map_longs(size_t count, char *output, Sources from, LaneFunction *function) {
-  map_bytes(count * sizeof(int64_t), output, from, function);
-}
-
 // From masks of 64 bits to bools.
 ALWAYS_INLINE void map_longs_to_bools(size_t count, char *output, Sources from,
                                       LaneFunction *function) {

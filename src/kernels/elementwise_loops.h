@@ -37,6 +37,10 @@ ALWAYS_INLINE void map_words(size_t count, char *output, Sources from, LaneFunct
   map_bytes(count * sizeof(float), output, from, function);
 }
 
+ALWAYS_INLINE void map_longs(size_t count, char *output, Sources from, LaneFunction *function) {
+  map_bytes(count * sizeof(int64_t), output, from, function);
+}
+
 // For the short functions that real models spend time in.
 ALWAYS_INLINE void map_unrolled(size_t count, char *output, Sources from, LaneFunction *function) {
   enum { VECTORS = 4, BYTES = VECTORS * VECTOR_BYTES };

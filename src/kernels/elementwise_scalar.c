@@ -15,6 +15,7 @@ static double real_modulo(double a, double b) {
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
+// All but the four operations of arithmetic, which are vectors in both precisions.
 static double real_function(const ElementwiseParams *params, double a, double b) {
   double alpha = params->alpha, beta = params->beta;
   switch (params->function) {
@@ -55,10 +56,6 @@ static double real_function(const ElementwiseParams *params, double a, double b)
   case FN_GELU: return a / 2 * series_erfc(-a / sqrt(2));
   case FN_GELU_TANH: return a / (1 + series_exp(-1.5957691216057308 * (a + 0.044715 * a * a * a)));
   case FN_IS_NAN: return a != a;
-  case FN_ADD: return a + b;
-  case FN_SUBTRACT: return a - b;
-  case FN_MULTIPLY: return a * b;
-  case FN_DIVIDE: return a / b;
   case FN_FLOOR_DIVIDE: return floor(a / b);
   case FN_MODULO: return real_modulo(a, b);
   case FN_REMAINDER: return fmod(a, b);
@@ -82,16 +79,11 @@ static bool is_less(uint64_t a, uint64_t b, bool is_signed) {
   return is_signed ? (int64_t)a < (int64_t)b : a < b;
 }
 
-// Truncates. Division by zero gives zero, where wasm would trap.
+// Truncates, and avoids the two divisions on which wasm would trap.
 static uint64_t quotient(uint64_t a, uint64_t b, bool is_signed) {
   if (b == 0) return 0;
   if (!is_signed) return a / b;
   return (int64_t)b == -1 ? -a : (uint64_t)((int64_t)a / (int64_t)b);
-}
-
-static uint64_t floor_quotient(uint64_t a, uint64_t b, bool is_signed) {
-  uint64_t truncated = quotient(a, b, is_signed);
-  return truncated - (b != 0 && truncated * b != a && is_less(a ^ b, 0, is_signed));
 }
 
 static uint64_t integer_power(uint64_t base, uint64_t exponent, bool is_signed) {
@@ -114,7 +106,7 @@ static uint64_t shift_right(uint64_t a, uint64_t bits, bool is_signed) {
   return bits < 64 ? a >> bits : 0;
 }
 
-// Returns false if the function is not one of integers.
+// Returns false if the function is a division, or not one of integers.
 static bool integer_function(const ElementwiseParams *params, uint64_t a, uint64_t b,
                              bool is_signed, uint64_t *result) {
   bool is_negative = is_less(a, 0, is_signed);
@@ -132,10 +124,6 @@ static bool integer_function(const ElementwiseParams *params, uint64_t a, uint64
   case FN_ADD: *result = a + b; break;
   case FN_SUBTRACT: *result = a - b; break;
   case FN_MULTIPLY: *result = a * b; break;
-  case FN_DIVIDE: *result = quotient(a, b, is_signed); break;
-  case FN_FLOOR_DIVIDE: *result = floor_quotient(a, b, is_signed); break;
-  case FN_MODULO: *result = b ? a - b * floor_quotient(a, b, is_signed) : 0; break;
-  case FN_REMAINDER: *result = b ? a - b * quotient(a, b, is_signed) : 0; break;
   case FN_POWER: *result = integer_power(a, b, is_signed); break;
   case FN_MINIMUM: *result = is_less(a, b, is_signed) ? a : b; break;
   case FN_MAXIMUM: *result = is_less(a, b, is_signed) ? b : a; break;
@@ -181,8 +169,30 @@ static void map_float64(size_t count, void *output, const void *const *inputs,
   }
 }
 
+static bool divides(Function function) {
+  return function >= FN_DIVIDE && function <= FN_REMAINDER;
+}
+
+// Index arithmetic divides, so these four functions are spared the switch. Division by zero gives
+// zero.
+static void divide_integers(size_t count, void *output, const void *const *inputs,
+                            const ElementwiseParams *params, bool is_signed) {
+  bool floors = params->function == FN_FLOOR_DIVIDE || params->function == FN_MODULO;
+  bool gives_residue = params->function == FN_MODULO || params->function == FN_REMAINDER;
+  for (size_t i = 0; i < count; i++) {
+    uint64_t a = ((const uint64_t *)inputs[0])[i], b = ((const uint64_t *)inputs[1])[i];
+    uint64_t whole = quotient(a, b, is_signed);
+    if (floors && whole * b != a && is_less(a ^ b, 0, is_signed)) whole--;
+    ((uint64_t *)output)[i] = b == 0 ? 0 : gives_residue ? a - whole * b : whole;
+  }
+}
+
 static void map_integers(size_t count, void *output, const void *const *inputs,
                          const ElementwiseParams *params, bool is_signed) {
+  if (divides(params->function)) {
+    divide_integers(count, output, inputs, params, is_signed);
+    return;
+  }
   const uint64_t *a = inputs[0], *b = last_input(inputs, params);
   for (size_t i = 0; i < count; i++) {
     uint64_t result = 0;
@@ -210,6 +220,7 @@ ElementKernel *scalar_element_kernel(Function function, Type type) {
     return type == LW_FLOAT32 ? map_float32 : map_float64;
   }
   uint64_t unused;
-  if (!integer_function(&(ElementwiseParams){function}, 0, 0, true, &unused)) return NULL;
+  if (!divides(function) && !integer_function(&(ElementwiseParams){function}, 0, 0, true, &unused))
+    return NULL;
   return type == LW_INT64 ? map_int64 : type == LW_UINT64 ? map_uint64 : NULL;
 }

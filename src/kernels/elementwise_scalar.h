@@ -1,4 +1,5 @@
-// The elementwise kernels that go one element at a time: 64-bit types, and rare functions.
+// The elementwise kernels that go one element at a time: most functions of 64-bit types, and
+// float32 remainders.
 #pragma once
 
 #include "kernels/elementwise.h"

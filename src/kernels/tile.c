@@ -11,7 +11,6 @@ void gather_tile(char *tile, const char *source, size_t rows, size_t row_bytes, 
 
 void spread_tile(char *tile, const char *source, size_t rows, size_t row_bytes, size_t stride,
                  size_t size) {
-
   for (; rows; rows--, tile += row_bytes, source += stride) {
     v128_t repeated = splat_element(source, size);
     for (size_t offset = 0; offset < row_bytes; offset += VECTOR_BYTES)

@@ -3,6 +3,7 @@
 
 #include "graph/constant.h"
 #include "kernels/convert.h"
+#include "kernels/gather.h"
 #include "kernels/quantize.h"
 #include "ops/axis_split.h"
 #include "ops/elementwise.h"
@@ -190,23 +191,43 @@ static void reduce_partials(const Work *work, size_t begin, size_t end) {
                 end);
 }
 
+// Combines the blocks of a line, then folds the result in half until one element is left.
+static void fold_line(ElementKernel *kernel, const ElementwiseParams *params, size_t size,
+                      size_t length, char *total, const char *line) {
+  enum { BLOCK = 256 };
+  uint64_t storage[BLOCK + OVERREAD_BYTES / sizeof(uint64_t)];
+  char *block = (char *)storage;
+  size_t width = MIN(length, (size_t)BLOCK);
+  copy_bytes(block, line, width * size);
+  for (size_t done = width; done < length; done += width)
+    kernel(MIN(width, length - done), block, (const void *[]){block, line + done * size}, params);
+  for (size_t half; (half = width / 2);) {
+    width -= half;
+    kernel(half, block, (const void *[]){block, block + width * size}, params);
+  }
+  copy_bytes(total, block, size);
+}
+
 // The other types take one row after another into the output, with their elementwise kernel.
 static void accumulate_rows(const Work *work, size_t begin, size_t end) {
   const Reduce *state = work->state;
   const Tensor *x = work->node->inputs[0];
   size_t size = type_size(x->type);
   ElementKernel *kernel = element_kernel(state->function, x->type);
+  ElementwiseParams params = {state->function};
   double identity = reduction_identity(state->function);
   for (size_t item = begin; item < end; item++) {
     Piece piece = split_piece(&state->first, item);
     char *total = (char *)work->node->outputs[0]->data + piece.result * size;
+    const char *next = (const char *)x->data + piece.first * size;
+    if (state->first.inner == 1 && piece.rows) {
+      fold_line(kernel, &params, size, piece.rows, total, next);
+      continue;
+    }
     for (size_t i = 0; i < piece.columns; i++)
       convert_elements(1, x->type, total + i * size, LW_FLOAT64, &identity);
-    for (size_t row = 0; row < piece.rows; row++) {
-      const char *next = (const char *)x->data + (piece.first + row * state->first.inner) * size;
-      kernel(piece.columns, total, (const void *[]){total, next},
-             &(ElementwiseParams){state->function});
-    }
+    for (size_t row = 0; row < piece.rows; row++, next += state->first.inner * size)
+      kernel(piece.columns, total, (const void *[]){total, next}, &params);
   }
 }
 
@@ -221,7 +242,7 @@ static void prepare(Step *step, const Node *node) {
   state->function = functions[params->reduction];
   state->divisor = params->reduction == REDUCE_MEAN ? (float)split->length : 1;
   if (node->outputs[0]->type != LW_FLOAT32) {
-    split_add_stage(step, split, accumulate_rows, 10);
+    split_add_stage(step, split, accumulate_rows, 1);
     return;
   }
   bool has_bytes = x->type != LW_FLOAT32;

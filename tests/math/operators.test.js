@@ -233,6 +233,7 @@ describe('reductions', () => {
       ['float32', [3, 1, 5, 7]],
       ['float32', [2, 90, 3, 140]],
       ['int32', [3, 2, 5, 7]],
+      ['int64', [2, 3, 1, 301]],
       ['float64', [3, 2, 1, 7]],
     ]) {
       const sketch = new Sketch();

@@ -79,7 +79,7 @@ IMAGE, TOKENS, SMALL = (1, 48, 75, 73), (4, 127, 385), (3, 5, 7)
 def add_elementwise():
     add("Relu", "one", floats(1))
     unary = """Abs Neg Relu LeakyRelu Elu Selu Celu Sigmoid HardSigmoid HardSwish Tanh Erf Gelu Mish
-        Softplus Softsign Exp Sin Cos Tan Atan Sinh Floor Ceil Round Sign IsNaN"""
+        Softplus Softsign Exp Sin Cos Tan Atan Sinh Asinh Floor Ceil Round Sign IsNaN"""
     for operator in unary.split():
         add(operator, "large", floats(*TOKENS))
     for operator in ("Log", "Sqrt", "Reciprocal"):
@@ -106,6 +106,9 @@ def add_elementwise():
         add("Mul", f"broadcast_{label}", floats(*left), positive(*right))
     for dtype in (np.int32, np.int64):
         add("Add", dtype.__name__, integers(dtype, 999, *TOKENS), integers(dtype, 99, 385))
+        for operator in ("Div", "Less"):
+            add(operator, dtype.__name__, integers(dtype, 999, *TOKENS), scalar(7, dtype))
+        add("ReduceSum", dtype.__name__, integers(dtype, 999, *TOKENS), ints(2))
     add("Sum", "four", *[floats(*TOKENS)] * 4)
     add("And", "large", floats(*TOKENS) > 0, positive(*TOKENS) > 1)
     add("Not", "large", floats(*TOKENS) > 0)

@@ -395,6 +395,17 @@ TEST(integer_vectors_match_plain_arithmetic_at_the_extremes) {
     }
 }
 
+TEST(unsigned_division_uses_the_top_bit) {
+  const uint64_t a[] = {UINT64_MAX, 5, UINT64_MAX}, b[] = {10, UINT64_MAX, 0};
+  uint64_t y[3];
+  for (Function function = FN_DIVIDE; function <= FN_REMAINDER; function++) {
+    element_kernel(function, LW_UINT64)(3, y, (const void *[]){a, b},
+                                        &(ElementwiseParams){function});
+    for (int i = 0; i < 3; i++)
+      CHECK(y[i] == (!b[i] ? 0 : function < FN_MODULO ? a[i] / b[i] : a[i] % b[i]));
+  }
+}
+
 TEST(tiles_are_gathered_spread_and_scattered) {
   enum { ROWS = 3 };
   for (size_t size = 1; size <= 8; size *= 2)
