@@ -230,12 +230,14 @@ test('editing what a model lists does not change the model', async (t) => {
 });
 
 test("a disposed model's memory goes to its like, not to a small model", async (t) => {
-  const large = await loadModel(rotations(7));
+  // A helper that has yet to leave the last run would keep its memory from being reused.
+  const options = { threads: 1 };
+  const large = await loadModel(rotations(7), options);
   await large.run(rowsOf(20000));
   const { total } = large.memory;
   large.dispose();
-  const small = loadModelSync(identity());
-  const again = loadModelSync(rotations(7));
+  const small = loadModelSync(identity(), options);
+  const again = loadModelSync(rotations(7), options);
   t.after(() => [small, again].map((model) => model.dispose()));
   assert.ok(small.memory.total < total / 4);
   assert.equal(again.memory.total, total);
