@@ -106,7 +106,7 @@ static void narrow(size_t count, Type to, void *output, Type from, const void *i
   }
 }
 
-// ---- Between int32 and int64, and between float32 and float64 ----
+// ---- Between 32 and 64 bits ----
 
 // These take a multiple of four elements, and read no further.
 ALWAYS_INLINE void lengthen(bool are_floats, size_t count, char *output, const char *input) {
@@ -129,6 +129,18 @@ ALWAYS_INLINE void shorten(bool are_floats, size_t count, char *output, const ch
   }
 }
 
+// From float32 to int64 by way of int32. Returns false if any element was too large for that.
+static bool truncate_small(size_t count, int64_t *output, const float *input) {
+  v128_t is_large = zero_lanes();
+  for (size_t i = 0; i < count; i += FLOAT_LANES) {
+    v128_t x = wasm_v128_load(input + i), words = wasm_i32x4_trunc_sat_f32x4(x);
+    is_large = wasm_v128_or(is_large, wasm_f32x4_ge(wasm_f32x4_abs(x), LANES(0x1p31f)));
+    wasm_v128_store(output + i, wasm_i64x2_extend_low_i32x4(words));
+    wasm_v128_store(output + i + 2, wasm_i64x2_extend_high_i32x4(words));
+  }
+  return !wasm_v128_any_true(is_large);
+}
+
 // ---- Between any types of 32 and 64 bits, and from those to bool ----
 
 static void store_integer(Type to, void *output, size_t i, uint64_t x, bool is_signed) {
@@ -143,8 +155,7 @@ static void store_integer(Type to, void *output, size_t i, uint64_t x, bool is_s
 }
 
 // Truncates and saturates, and makes NaN zero, as the vector conversion does.
-ALWAYS_INLINE uint64_t real_to_integer(Type to, double x) {
-  if (to == LW_INT64 && fabs(x) < 0x1p63) return (uint64_t)(int64_t)x;
+static uint64_t real_to_integer(Type to, double x) {
   if (x != x) return 0;
   if (to == LW_INT32) x = MIN(MAX(x, INT32_MIN), INT32_MAX);
   if (to == LW_UINT64) return x < 0x1p64 ? (uint64_t)MAX(x, 0) : UINT64_MAX;
@@ -160,7 +171,7 @@ static void store_real(Type to, void *output, size_t i, double x) {
     store_integer(to, output, i, to == LW_BOOL ? x != 0 : real_to_integer(to, x), true);
 }
 
-// Converts a multiple of four elements if the pair is one that models use, and says whether it is.
+// Converts a multiple of four elements of the pairs that models use. Returns false if it has not.
 static bool convert_common(size_t count, Type to, void *output, Type from, const void *input) {
   const int64_t *integers = input;
   if (from == LW_INT32 && (to == LW_INT64 || to == LW_UINT64))
@@ -176,8 +187,7 @@ static bool convert_common(size_t count, Type to, void *output, Type from, const
   else if (from == LW_INT64 && to == LW_BOOL)
     for (size_t i = 0; i < count; i++) ((uint8_t *)output)[i] = integers[i] != 0;
   else if (from == LW_FLOAT32 && to == LW_INT64)
-    for (size_t i = 0; i < count; i++)
-      ((uint64_t *)output)[i] = real_to_integer(LW_INT64, ((const float *)input)[i]);
+    return truncate_small(count, output, input);
   else
     return false;
   return true;

@@ -189,11 +189,27 @@ static ElementKernel *float64_kernel(Function function) {
 
 // ---- Selection, by element size ----
 
+// Sixteen conditions serve four vectors of words.
+ALWAYS_INLINE void select_sixteen_words(char *output, const char *condition, const char *chosen,
+                                        const char *otherwise) {
+  v128_t is_false = wasm_i8x16_eq(wasm_v128_load(condition), zero_lanes());
+  v128_t low = wasm_i16x8_extend_low_i8x16(is_false), high = wasm_i16x8_extend_high_i8x16(is_false);
+  v128_t masks[] = {wasm_i32x4_extend_low_i16x8(low), wasm_i32x4_extend_high_i16x8(low),
+                    wasm_i32x4_extend_low_i16x8(high), wasm_i32x4_extend_high_i16x8(high)};
+  UNROLL for (size_t i = 0; i < COUNT_OF(masks); i++) {
+    size_t at = i * VECTOR_BYTES;
+    wasm_v128_store(output + at, select_lanes(masks[i], wasm_v128_load(otherwise + at),
+                                              wasm_v128_load(chosen + at)));
+  }
+}
+
 ALWAYS_INLINE void select_elements(size_t count, char *output, const void *const *inputs,
                                    size_t size) {
   const char *condition = inputs[0], *chosen = inputs[1], *otherwise = inputs[2];
-  size_t bytes = count * size;
-  for (size_t offset = 0; offset < bytes; offset += VECTOR_BYTES) {
+  size_t bytes = count * size, offset = 0;
+  for (size_t i = 0; size == 4 && i + 16 <= count; i += 16, offset += 16 * size)
+    select_sixteen_words(output + offset, condition + i, chosen + offset, otherwise + offset);
+  for (; offset < bytes; offset += VECTOR_BYTES) {
     v128_t is_false = wasm_i8x16_eq(wasm_v128_load(condition + offset / size), zero_lanes());
     UNROLL for (size_t width = 1; width < size; width *= 2) is_false =
         wasm_i16x8_extend_low_i8x16(is_false);

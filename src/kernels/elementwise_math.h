@@ -102,6 +102,14 @@ ALWAYS_INLINE v128_t vector_atanh(v128_t x) {
     wasm_f64x2_splat(constant);                                                                    \
   })
 
+ALWAYS_INLINE v128_t multiply_add_doubles(v128_t a, v128_t b, v128_t c) {
+#if RELAXED_SIMD
+  return wasm_f64x2_relaxed_madd(a, b, c);
+#else
+  return wasm_f64x2_add(wasm_f64x2_mul(a, b), c);
+#endif
+}
+
 enum { HALVES = 2 };
 
 ALWAYS_INLINE void promote_halves(v128_t halves[HALVES], v128_t x) {
@@ -116,7 +124,7 @@ ALWAYS_INLINE void double_polynomial(v128_t *result, const v128_t *x,
   result[0] = result[1] = wasm_f64x2_splat(coefficients[0]);
   UNROLL for (size_t term = 1; term < terms; term++) {
     v128_t next = wasm_f64x2_splat(coefficients[term]);
-    ABREAST(result, wasm_f64x2_add(wasm_f64x2_mul(result[i], x[i]), next));
+    ABREAST(result, multiply_add_doubles(result[i], x[i], next));
   }
 }
 
@@ -141,7 +149,7 @@ ALWAYS_INLINE v128_t positive_power(v128_t base, v128_t exponent) {
   ABREAST(z, wasm_f64x2_mul(x[i], x[i]));
   double_polynomial(p, z, logarithm, COUNT_OF(logarithm));
   promote_halves(y, or_extreme_logarithm(base, octave));
-  ABREAST(x, wasm_f64x2_add(wasm_f64x2_mul(x[i], p[i]), y[i]));
+  ABREAST(x, multiply_add_doubles(x[i], p[i], y[i]));
 
   promote_halves(y, exponent);
   v128_t low = DOUBLE_LANES(-200), high = DOUBLE_LANES(200), bias = DOUBLE_LANES(0x1.8p52 + 1023);

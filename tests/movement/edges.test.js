@@ -39,6 +39,7 @@ describe('bad input is refused with its cause', () => {
     [/index 2 is out of range/, 'Gather', [x, ints(0, 2)]],
     [/index -3 is out of range/, 'Gather', [x, list(-3)]],
     [/index 4294967296 is out of range/, 'GatherND', [x, ints(0, 2 ** 32)]],
+    [/index -9223372036854775808 is out of range/, 'Gather', [x, ints(0, 1, 0, -(2 ** 63))]],
     [/index 0 is out of range/, 'Gather', [floats(0, 3), ints(0)]],
     [/longer than the data/, 'GatherElements', [x, tensor('int64', [1, 4])]],
     [/index 3 is out of range/, 'ScatterND', [x, ints(0, 3), floats()]],

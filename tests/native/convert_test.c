@@ -89,6 +89,8 @@ TEST(integers_wrap_and_floats_saturate) {
   int64_t integers[4];
   convert_elements(4, LW_INT64, integers, LW_FLOAT32, extremes);
   CHECK_BYTES(integers, ((int64_t[]){0, INT64_MAX, INT64_MIN, 0}), sizeof integers);
+  convert_elements(4, LW_INT64, integers, LW_FLOAT32, (float[]){NAN, -1.5f, 0x1p31f, -0x1p31f});
+  CHECK_BYTES(integers, ((int64_t[]){0, -1, (int64_t)1 << 31, INT32_MIN}), sizeof integers);
   convert_elements(4, LW_BOOL, bytes, LW_FLOAT32, extremes);
   CHECK_BYTES(bytes, ((int8_t[]){1, 1, 1, 0}), 4);
 }
