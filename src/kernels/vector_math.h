@@ -170,26 +170,29 @@ ALWAYS_INLINE v128_t vector_erf(v128_t x) {
   return copy_sign(vector_expm1_bounded(wasm_f32x4_mul(p, a)), x);
 }
 
-// GELU(x) - max(x, 0), which is -|x| T(|x|), where the normal distribution's tail is
+// GELU(x) is max(x, 0) - a T(a), with a = |x|, where the normal distribution's tail is
 // T(a) = 2^(a P(a) - 1). It needs no division, and unlike 1 + erf it does not cancel for negative
-// x. The error is below 3e-7 |x|.
-ALWAYS_INLINE void gelu_excess_abreast(int count, v128_t *x) {
+// x. The error is below 3e-7 |x|. The chain is so long that it runs best as two loops.
+ALWAYS_INLINE void gelu_exponent_abreast(int count, v128_t *a, v128_t *exponent) {
   static const volatile float tail[] = {1.73600245e-08f,  -6.71971691e-07f, 8.80272637e-06f,
                                         -2.36888736e-05f, -0.000564954535f, 0.00765784038f,
                                         -0.0529192276f,   -0.459071755f,    -1.15111935f};
+  // At 13 the power of two becomes zero.
+  v128_t highest = LANES(13), sign = LANES(-0.0f);
+  ABREAST(a, wasm_f32x4_pmin(wasm_v128_andnot(a[i], sign), highest));
+  POLYNOMIAL(exponent, a, tail);
+}
+
+// Turns a and P(a) into -a T(a), in `a`.
+ALWAYS_INLINE void gelu_excess_abreast(int count, v128_t *a, v128_t *exponent) {
   static const volatile float minus_power[] = {-0.00132647261f, -0.00967151299f, -0.0555073358f,
                                                -0.240222424f,   -0.693147004f,   -1};
-  // At 13 the power of two below becomes zero.
-  v128_t exponent[MOST_ABREAST], other[MOST_ABREAST], highest = LANES(13), sign = LANES(-0.0f);
-  ABREAST(x, wasm_f32x4_pmin(wasm_v128_andnot(x[i], sign), highest));
-  POLYNOMIAL(exponent, x, tail);
-  ABREAST(exponent, wasm_f32x4_mul(exponent[i], x[i]));
-  v128_t bias = LANES(ROUNDING_BIAS + 126);
-  ABREAST(other, wasm_f32x4_add(exponent[i], bias));
-  ABREAST(exponent, wasm_f32x4_sub(exponent[i], wasm_f32x4_sub(other[i], bias)));
-  ABREAST(x, wasm_f32x4_mul(x[i], wasm_i32x4_shl(other[i], 23)));
+  v128_t other[MOST_ABREAST], bias = LANES(ROUNDING_BIAS + 126);
+  ABREAST(other, multiply_add(exponent[i], a[i], bias));
+  ABREAST(exponent, multiply_add(exponent[i], a[i], wasm_f32x4_sub(bias, other[i])));
+  ABREAST(a, wasm_f32x4_mul(a[i], wasm_i32x4_shl(other[i], 23)));
   POLYNOMIAL(other, exponent, minus_power);
-  ABREAST(x, wasm_f32x4_mul(x[i], other[i]));
+  ABREAST(a, wasm_f32x4_mul(a[i], other[i]));
 }
 
 // ---- Logarithms ----
