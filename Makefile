@@ -20,6 +20,8 @@ KERNEL_FLAGS := -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -mllvm -
 LINK_FLAGS := -O2 --no-entry -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB \
 	-sINITIAL_MEMORY=512KB -sSTACK_SIZE=128KB -sABORTING_MALLOC=0 -sFILESYSTEM=0 -lexports.js \
 	--js-library wasm/imports.js
+# Engines allocate registers, and leave their baseline tier, a function at a time: keep kernels apart.
+LINK_FLAGS += -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=150
 # A new toolchain compiles each library that a link names, so name none that is not used.
 LINK_FLAGS += -nostdlib++ -sAUTO_NATIVE_LIBRARIES=0
 
