@@ -1,4 +1,5 @@
-// Asks the engine which instructions it has.
+// Asks the engine which instructions it has, and what it and the processor run best.
+import { now } from './host.ts';
 
 const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 
@@ -27,4 +28,33 @@ export function hasRelaxedSimd(): boolean {
 export function needsShortTiles(): boolean {
   const { arch, versions } = globalThis.process ?? {};
   return arch === 'x64' && Number.parseInt(versions?.v8, 10) < 13;
+}
+
+interface Probes {
+  hasVnni(): number;
+  runChain(multiplies: boolean, length: number): number;
+}
+
+/** Once for all instances, so that they give the same bits. */
+let isZen5: boolean | undefined;
+
+/**
+ * Whether products should trade multiplies for additions, which has been seen to pay only on AMD's
+ * Zen 5. Of the cores that have AVX-VNNI, that alone takes two cycles to add integer vectors and
+ * three to multiply them; Intel's take one, and four or more. So five additions are raced against
+ * two multiplies, for 3 ms. Latencies hold on a busy core and in a baseline compiler.
+ */
+export function gainsFromPairs({ hasVnni, runChain }: Probes): boolean {
+  // An AudioWorklet's only clock is too coarse.
+  if (!hasVnni() || !globalThis.performance) return false;
+  if (isZen5 === undefined) {
+    const times: number[][] = [[], []];
+    for (let turn = 0; turn < 6; turn++) {
+      const start = now();
+      runChain(turn % 2 === 1, turn % 2 ? 400_000 : 1_000_000);
+      times[turn % 2].push(now() - start);
+    }
+    isZen5 = Math.min(...times[0]) > Math.min(...times[1]);
+  }
+  return isZen5;
 }

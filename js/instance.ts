@@ -1,6 +1,6 @@
 // An instance of the wasm module with its memory: the JavaScript half of wasm/.
 import { causedBy, type ErrorCode, LanewiseError } from './errors.ts';
-import { needsShortTiles } from './features.ts';
+import { gainsFromPairs, needsShortTiles } from './features.ts';
 import { Heap } from './heap.ts';
 
 /** Pointers and statuses are numbers; a C bool goes in as either and comes out as 0 or 1. */
@@ -9,6 +9,9 @@ export interface Exports {
   call(body: number, argument: number): void;
   allocate(bytes: number): number;
   useShortTiles(): void;
+  hasVnni(): number;
+  runChain(multiplies: boolean, length: number): number;
+  usePairs(): void;
 
   create(threads: number, skipRewrites: boolean): number;
   destroy(): number;
@@ -98,6 +101,7 @@ export class Instance {
     this.exports = exports as unknown as Exports;
     this.exports.__wasm_call_ctors();
     if (needsShortTiles()) this.exports.useShortTiles();
+    if (gainsFromPairs(this.exports)) this.exports.usePairs();
   }
 
   #tryCall(body: number, argument: number): number {

@@ -102,6 +102,15 @@ void columns_prepare(Finish *finish, const Epilogue *epilogue, size_t first, siz
     finish->biases = spread(epilogue->bias, first, count, scratch + count);
 }
 
+void columns_add_scales(Finish *finish, const float *scales, size_t count, float *scratch) {
+  count = round_up(count, PANEL_COLUMNS);
+  for (size_t i = 0; i < count && finish->scales; i += FLOAT_LANES)
+    wasm_v128_store(scratch + i,
+                    wasm_f32x4_mul(wasm_v128_load(finish->scales + i), wasm_v128_load(scales + i)));
+  finish->scales = finish->scales ? scratch : scales;
+  if (!finish->biases) finish->biases = spread((PerColumn){0}, 0, count, scratch + count);
+}
+
 void epilogue_activate(const Epilogue *epilogue, char *output, size_t stride, size_t rows,
                        size_t columns) {
   if (!epilogue->activation) return;

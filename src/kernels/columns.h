@@ -40,6 +40,9 @@ typedef struct IntegerSums {
 void columns_prepare(Finish *finish, const Epilogue *epilogue, size_t first, size_t count,
                      const IntegerSums *integers, float *scratch);
 
+// After columns_prepare(), with the same scratch: float sums are first multiplied by `scales`.
+void columns_add_scales(Finish *finish, const float *scales, size_t count, float *scratch);
+
 // Applies the activation, if any, to a block of float32 output.
 void epilogue_activate(const Epilogue *epilogue, char *output, size_t stride, size_t rows,
                        size_t columns);

@@ -188,12 +188,24 @@ ALWAYS_INLINE void store_tile(const Finish *finish, const TileRows *at, int rows
                         begin - MIN(begin, column), end - column);
 }
 
+// Unless there are scales, the sums already hold the biases.
+ALWAYS_INLINE void finish_float_tile(const Finish *finish, const TileRows *at, int rows,
+                                     v128_t sums[][2], size_t column, size_t begin, size_t end) {
+  if (finish->scales) scale_and_shift(finish, rows, sums, column);
+  finish_floats(finish, at, rows, sums, column);
+  store_tile(finish, at, rows, sums, 4, column, begin, end);
+}
+
+ALWAYS_INLINE void scale_rows(const float *scales, int rows, v128_t sums[][2]) {
+  EACH_ROW {
+    v128_t scale = wasm_v128_load32_splat(scales + row);
+    EACH_HALF sums[row][half] = wasm_f32x4_mul(sums[row][half], scale);
+  }
+}
+
 ALWAYS_INLINE void convert_sums(const TileRows *at, int rows, v128_t sums[][2]) {
   EACH_ROW EACH_HALF sums[row][half] = wasm_f32x4_convert_i32x4(sums[row][half]);
-  if (at->scales) EACH_ROW {
-      v128_t scale = wasm_v128_load32_splat(at->scales + row);
-      EACH_HALF sums[row][half] = wasm_f32x4_mul(sums[row][half], scale);
-    }
+  if (at->scales) scale_rows(at->scales, rows, sums);
 }
 
 // The sums already hold the offsets.

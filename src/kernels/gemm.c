@@ -1,35 +1,12 @@
 #include "kernels/gemm.h"
 
-typedef enum Operands { FLOATS, WORDS, BYTES, WIDE_BYTES } Operands;
+#include "kernels/gemm_step.h"
 
 // A single row deals its steps out to this many sums, to keep the multipliers busy.
 enum { ROW_CHAINS = 4 };
 
 ALWAYS_INLINE size_t step_bytes(Operands operands) {
   return operands == WIDE_BYTES ? 8 : 4;
-}
-
-// One row of a panel times one step of `rows` inputs.
-ALWAYS_INLINE void multiply_step(Operands operands, int rows, v128_t sums[][2],
-                                 const char *const *inputs, const char *weights) {
-  UNROLL for (int part = 0; part < (operands == WIDE_BYTES ? 2 : 1); part++) {
-    v128_t weight[2];
-    EACH_HALF {
-      weight[half] = wasm_v128_load(weights + half * VECTOR_BYTES);
-      if (operands == WIDE_BYTES)
-        weight[half] = wasm_i16x8_shr(part ? weight[half] : wasm_i16x8_shl(weight[half], 8), 8);
-    }
-    EACH_ROW {
-      v128_t input = wasm_v128_load32_splat(inputs[row] + part * 4);
-      EACH_HALF {
-        v128_t *sum = &sums[row][half];
-        *sum = operands == FLOATS  ? multiply_add(input, weight[half], *sum)
-               : operands == BYTES ? dot_bytes_add(weight[half], input, *sum)
-                                   : dot_words_add(weight[half], input, *sum);
-        SETTLE(*sum);
-      }
-    }
-  }
 }
 
 ALWAYS_INLINE void start_sums(const Finish *finish, Operands operands, int rows, v128_t sums[][2],
@@ -75,18 +52,15 @@ ALWAYS_INLINE void accumulate(const Gemm *gemm, Operands operands, int rows, v12
 ALWAYS_INLINE void finish_tile(const Gemm *gemm, Operands operands, const TileRows *at, int rows,
                                v128_t sums[][2], size_t column) {
   const Finish *finish = &gemm->finish;
-  if (operands >= BYTES) {
-    finish_integers(finish, at, rows, sums, column, gemm->begin, gemm->end);
-    return;
-  }
-  if (operands == WORDS) {
+  if (operands == FLOATS) {
+    finish_float_tile(finish, at, rows, sums, column, gemm->begin, gemm->end);
+  } else if (operands == WORDS) {
     convert_sums(at, rows, sums);
     add_residual(finish, at, rows, sums, column);
+    store_tile(finish, at, rows, sums, 4, column, gemm->begin, gemm->end);
   } else {
-    if (finish->scales) scale_and_shift(finish, rows, sums, column);
-    finish_floats(finish, at, rows, sums, column);
+    finish_integers(finish, at, rows, sums, column, gemm->begin, gemm->end);
   }
-  store_tile(finish, at, rows, sums, 4, column, gemm->begin, gemm->end);
 }
 
 ALWAYS_INLINE void multiply_tile(const Gemm *gemm, Operands operands, int rows,

@@ -9,15 +9,6 @@
 // x86.
 enum { TILE_ROWS = 6 };
 
-// For cutting rows into items. The last tile takes the remainder too, so none is left thin.
-static inline size_t tile_count(size_t rows) {
-  return MAX(rows / TILE_ROWS, 1);
-}
-
-static inline size_t tile_start(size_t tile, size_t rows) {
-  return tile < tile_count(rows) ? tile * TILE_ROWS : rows;
-}
-
 // Rows of input times consecutive panels. A float sum does not depend on how the rows and columns
 // are divided among calls, so long as each call has at least three rows.
 typedef struct Gemm {

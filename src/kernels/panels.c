@@ -100,10 +100,23 @@ ALWAYS_INLINE void expand_integers(const Panels *panels, unsigned bits, size_t c
   }
 }
 
+static void expand_balanced(const Panels *panels, size_t first, size_t count, float *output) {
+  const float *stored = (const float *)(panels->data + first * panels->panel_bytes);
+  for (size_t panel = first; panel < first + count; panel++)
+    for (size_t i = 0; i < 2 * panels->depth; i++, stored += FLOAT_LANES, output += FLOAT_LANES) {
+      const float *scales = panels->scales + panel * PANEL_COLUMNS + i % 2 * FLOAT_LANES;
+      wasm_v128_store(output, wasm_f32x4_mul(wasm_v128_load(stored), wasm_v128_load(scales)));
+    }
+}
+
 void panels_expand(const Panels *panels, size_t first, size_t count, float *output) {
   size_t panel_floats = panels->depth * PANEL_COLUMNS;
   if (type_is_half(panels->type) && panels_serve_rows(panels)) {
     half_panels_expand(panels, first, count, output);
+    return;
+  }
+  if (panels->pair_sums) {
+    expand_balanced(panels, first, count, output);
     return;
   }
   if (type_is_float(panels->type)) {
@@ -199,14 +212,20 @@ static void read_integer_column(const Panels *panels, size_t column, float *outp
   }
 }
 
+static void read_float_column(const Panels *panels, size_t column, float *output) {
+  const float *stored = (const float *)locate(panels, 32, column, 0);
+  float scale = panels->scales ? panels->scales[column] : 1;
+  for (size_t row = 0; row < panels->depth; row++)
+    output[row] = stored[row * PANEL_COLUMNS] * scale;
+}
+
 void panels_read_column(const Panels *panels, size_t column, float *output) {
   if (type_is_half(panels->type))
     read_half_column(panels, column, output);
   else if (panels->type != LW_FLOAT32)
     read_integer_column(panels, column, output);
   else
-    for (size_t row = 0; row < panels->depth; row++)
-      memcpy(output + row, locate(panels, 32, column, row), sizeof(float));
+    read_float_column(panels, column, output);
 }
 
 // Returns how many rows it did.

@@ -26,6 +26,10 @@ typedef struct Panels {
   float *scales;
   int8_t *zero_points; // NULL if all are zero.
   int32_t *sums;       // Of (stored - zero_point) down each column, for int8 in one block.
+
+  // float32 that pairs.h has balanced: real = scale * stored, with a scale for each column.
+  const float *row_sizes; // The mean magnitude of each stored row.
+  const float *pair_sums; // For each column, minus the sum of its pairs' products.
 } Panels;
 
 static inline size_t panel_count(size_t columns) {

@@ -1,12 +1,17 @@
 #include "kernels/product.h"
 
 #include "kernels/product_integers.h"
+#include "kernels/product_pairs.h"
 
 enum {
   // A block of weights stays in the second-level cache while every row passes by it.
   BLOCK_WEIGHT_BYTES = 192 << 10,
   // With few rows the weights are read once, and blocks need only be worth a call.
   THIN_BLOCK_WEIGHT_BYTES = 64 << 10,
+  // Pairs scale each row anew for each block, which costs as much as a few columns.
+  PAIRED_BLOCK_COLUMNS = 512,
+  MOST_PAIRED_CHUNK_BYTES = 1 << 20,
+
   MOST_BLOCK_COLUMNS = 1024,
   // Rows go through the tiles in chunks whose inputs and outputs stay in the first-level cache.
   CHUNK_BYTES = 16 << 10,
@@ -23,6 +28,10 @@ static bool needs_expanding(const Product *product) {
 }
 
 static size_t chunk_rows(const Product *product, size_t columns) {
+  if (product->uses_pairs) {
+    size_t fitting = MOST_PAIRED_CHUNK_BYTES / sizeof(float) / product->weights.depth;
+    return MIN(round_up(fitting + 1, LEAST_CHUNK_ROWS), MOST_CHUNK_ROWS);
+  }
   size_t row_bytes = is_integer(product) ? staged_row_bytes(product) : 0;
   if (product->epilogue.activation) row_bytes += columns * sizeof(float);
   if (row_bytes * MOST_CHUNK_ROWS <= CHUNK_BYTES) return MOST_CHUNK_ROWS;
@@ -34,6 +43,9 @@ static void choose_routines(Product *product, size_t rows, size_t columns) {
   const Panels *weights = &product->weights;
   if (is_integer(product) || columns != weights->columns) return;
   if (panels_serve_rows(weights)) product->reads_in_place = rows <= 2 && product->run_count == 1;
+  product->uses_pairs = weights->pair_sums && rows >= LEAST_PAIRED_ROWS &&
+                        weights->depth / product->run_count % FLOAT_LANES == 0;
+  if (product->uses_pairs) return;
   size_t odd_columns = columns % PANEL_COLUMNS;
   // Adding up its lanes must be a small part of a narrow tile's work.
   bool is_deep = weights->depth / product->run_count >= 8 && weights->depth >= 12 * odd_columns;
@@ -46,6 +58,9 @@ static uint64_t scratch_bytes(const Product *product, size_t rows, size_t panels
   // A block that starts inside a panel reaches into one more.
   uint64_t bytes = (panels + 1) * PANEL_COLUMNS * PRODUCT_SCRATCH_PER_COLUMN;
   if (product->has_narrow_end || product->reads_in_place) bytes += panel_bytes;
+  if (product->uses_pairs)
+    bytes += (uint64_t)pair_tile_bytes(product->weights.depth) *
+             (MIN(rows, chunk_rows(product, 0)) / PAIR_TILE_ROWS);
   if (needs_expanding(product)) bytes += (panels + 1) * panel_bytes;
   if (is_integer(product))
     bytes += 3 * (uint64_t)staged_row_bytes(product) * MIN(rows, chunk_rows(product, 0));
@@ -58,12 +73,15 @@ ProductGrid product_grid(Product *product, size_t batches, size_t rows, size_t c
       (uint64_t)product->weights.depth * (is_integer(product) ? 8 : PANEL_ROW_BYTES);
   size_t target = rows <= TILE_ROWS ? THIN_BLOCK_WEIGHT_BYTES : BLOCK_WEIGHT_BYTES;
   uint64_t read_bytes = product->reads_in_place ? product->weights.panel_bytes : panel_bytes;
+
   size_t most_panels = (size_t)MIN(MAX(target / read_bytes, 1), MOST_BLOCK_COLUMNS / PANEL_COLUMNS);
+  if (product->uses_pairs) most_panels = PAIRED_BLOCK_COLUMNS / PANEL_COLUMNS;
   size_t panels = divide_up(panel_count(columns), divide_up(panel_count(columns), most_panels));
 
   ProductGrid grid = {.rows = rows, .columns = columns, .block_columns = panels * PANEL_COLUMNS};
   grid.column_blocks = divide_up(columns, grid.block_columns);
-  grid.row_tiles = tile_count(rows);
+  grid.tile_rows = product->uses_pairs ? PAIR_TILE_ROWS : TILE_ROWS;
+  grid.row_tiles = MAX(rows / grid.tile_rows, 1);
   grid.items = batches * grid.column_blocks * grid.row_tiles;
   grid.item_cycles = (double)panels * ((double)panel_bytes / PANEL_ROW_BYTES + 6) *
                      (double)MAX(rows / grid.row_tiles, 2);
@@ -77,8 +95,9 @@ Block product_next_block(const ProductGrid *grid, size_t *begin, size_t end) {
   size_t column = strip % grid->column_blocks * grid->block_columns;
   *begin += tiles;
   return (Block){.batch = strip / grid->column_blocks,
-                 .row_begin = tile * TILE_ROWS,
-                 .row_end = tile_start(tile + tiles, grid->rows),
+                 .row_begin = tile * grid->tile_rows,
+                 .row_end =
+                     tile + tiles < grid->row_tiles ? (tile + tiles) * grid->tile_rows : grid->rows,
                  .column_begin = column,
                  .column_end = MIN(column + grid->block_columns, grid->columns)};
 }
@@ -147,6 +166,8 @@ void product_run(const Product *product, const Block *block, void *scratch) {
     prepare_integer_columns(product, &gemm, first, scratch);
   else
     columns_prepare(&gemm.finish, &product->epilogue, first, gemm.end, NULL, scratch);
+  if (product->weights.pair_sums)
+    columns_add_scales(&gemm.finish, product->weights.scales + first, gemm.end, scratch);
 
   Gemm narrow = gemm;
   bool is_narrow = product->has_narrow_end && block->column_end == product->weights.columns;
@@ -172,6 +193,8 @@ void product_run(const Product *product, const Block *block, void *scratch) {
       multiply_integer_rows(product, &gemm, inputs, row, count, at, (char *)rest);
     else if (product->reads_in_place)
       multiply_in_place(product, &gemm, inputs, count, first, at, last_array);
+    else if (product->uses_pairs)
+      multiply_in_pairs(&gemm, &product->weights, first, inputs, count, at, (char *)rest);
     else if (gemm.end)
       gemm_floats(&gemm, inputs, count, at);
     if (is_narrow) gemm_narrow(&narrow, rest, inputs, count, at);

@@ -46,7 +46,9 @@ typedef struct Product {
   MatrixStep unpacked_stride;
   bool reads_in_place; // For a few rows: the weights are neither packed nor expanded.
 
-  bool has_narrow_end; // From product_grid(): the last few columns have tiles of their own.
+  // From product_grid().
+  bool has_narrow_end; // The last few columns have tiles of their own.
+  bool uses_pairs;
 
   Epilogue epilogue;
   char *output;
@@ -68,7 +70,8 @@ void product_run(const Product *product, const Block *block, void *scratch);
 // How the work of some products of one size is cut into a stage's items.
 typedef struct ProductGrid {
   size_t rows, columns;
-  size_t block_columns, column_blocks, row_tiles;
+  size_t block_columns, column_blocks, tile_rows,
+      row_tiles; // The last tile takes the remainder too, so none is left thin.
   size_t items;
   double item_cycles;
   uint64_t scratch_bytes; // For product_run().

@@ -1,7 +1,7 @@
 #include "kernels/winograd.h"
 
 #include "kernels/bytes.h"
-#include "kernels/gemm.h"
+#include "kernels/product_pairs.h"
 
 enum {
   BLOCK_BYTES = 320 << 10, // A block's transformed inputs and products.
@@ -18,11 +18,28 @@ typedef struct Workspace {
   size_t input_pitch, product_pitch; // From point to point.
   size_t line_pitch;
   float *columns;
-  char *inputs, *products, *lines, *results, *end;
+  char *inputs, *products, *lines, *results, *pairs, *end;
 } Workspace;
 
 static size_t point_count(const Winograd *conv) {
   return (size_t)(conv->y.transform->points * conv->x.transform->points);
+}
+
+// Without its data.
+static Panels point_matrix(const Winograd *conv) {
+  size_t depth = conv->pieces * conv->inputs;
+  return (Panels){LW_FLOAT32, conv->outputs, depth, depth * PANEL_ROW_BYTES};
+}
+
+// Its panels, and then the table for pairs.
+static size_t point_bytes(const Winograd *conv) {
+  Panels matrix = point_matrix(conv);
+  return panel_count(matrix.columns) * matrix.panel_bytes +
+         round_up(pairs_table_size(&matrix) * sizeof(float), CACHE_LINE_BYTES);
+}
+
+static size_t header_bytes(const Winograd *conv) {
+  return round_up(point_count(conv) * sizeof(Panels), CACHE_LINE_BYTES);
 }
 
 // An odd number of cache lines, so that lines read together do not share a cache set.
@@ -46,7 +63,9 @@ static Workspace lay_out(const Winograd *conv, char *scratch) {
   space.products = (char *)offset_pointer(space.inputs, point_count(conv) * space.input_pitch);
   space.lines = (char *)offset_pointer(space.products, point_count(conv) * space.product_pitch);
   space.results = (char *)offset_pointer(space.lines, (size_t)y->points * space.line_pitch);
-  space.end = (char *)offset_pointer(space.results, (size_t)y->outputs * space.line_pitch);
+  space.pairs = (char *)offset_pointer(space.results, (size_t)y->outputs * space.line_pitch);
+  space.end = (char *)offset_pointer(space.pairs, conv->block_tiles / PAIR_TILE_ROWS *
+                                                      pair_tile_bytes(point_matrix(conv).depth));
   return space;
 }
 
@@ -102,12 +121,13 @@ bool winograd_plan(Winograd *conv) {
   // Rounding the count of blocks down keeps a few extra tiles from costing another sweep of
   // weights.
   size_t blocks = MAX((conv->tiles + most / 2) / most, divide_up(conv->tiles, MOST_BLOCK_TILES));
-  conv->block_tiles = MIN(round_up(divide_up(conv->tiles, blocks), TILE_ROWS), conv->tiles);
+  Panels matrix = point_matrix(conv);
+  size_t tile_rows = pairs_table_size(&matrix) ? PAIR_TILE_ROWS : TILE_ROWS;
+  conv->block_tiles = MIN(round_up(divide_up(conv->tiles, blocks), tile_rows), conv->tiles);
   conv->items =
       divide_up(conv->tiles, conv->block_tiles) * divide_up(conv->outputs, conv->block_columns);
   conv->item_cycles = best / (double)conv->items;
-  conv->weight_bytes = point_count(conv) * panel_count(conv->outputs) * conv->pieces *
-                       conv->inputs * PANEL_ROW_BYTES;
+  conv->weight_bytes = header_bytes(conv) + point_count(conv) * point_bytes(conv);
   conv->scratch_bytes = (uintptr_t)lay_out(conv, NULL).end;
   return true;
 }
@@ -132,7 +152,7 @@ static void transform_piece(const Winograd *conv, const float *panel, size_t pie
 }
 
 void winograd_transform_weights(const Winograd *conv, const Panels *weights, float *scratch,
-                                float *output) {
+                                Panels *matrices) {
   const WinogradAxis *axes[] = {&conv->y, &conv->x};
   float factors[2][MOST_POINTS][MOST_POINTS];
   for (int i = 0; i < 2; i++)
@@ -140,15 +160,22 @@ void winograd_transform_weights(const Winograd *conv, const Panels *weights, flo
       for (int cell = 0; cell < transform_cells(axes[i]->transform); cell++)
         factors[i][point][cell] = (float)winograd_filter_factor(axes[i]->transform, point, cell);
   size_t panels = panel_count(conv->outputs), across = (size_t)conv->x.transform->points;
+  for (size_t point = 0; point < point_count(conv); point++) {
+    matrices[point] = point_matrix(conv);
+    matrices[point].data = (char *)matrices + header_bytes(conv) + point * point_bytes(conv);
+  }
   for (size_t panel = 0; panel < panels; panel++) {
     panels_expand(weights, panel, 1, scratch);
     for (size_t point = 0; point < point_count(conv); point++)
       for (size_t piece = 0; piece < conv->pieces; piece++)
         transform_piece(conv, scratch, piece, factors[0][point / across],
                         factors[1][point % across],
-                        output + ((point * panels + panel) * conv->pieces + piece) * conv->inputs *
-                                     PANEL_COLUMNS);
+                        (float *)matrices[point].data +
+                            (panel * conv->pieces + piece) * conv->inputs * PANEL_COLUMNS);
   }
+  for (Panels *matrix = matrices; matrix < matrices + point_count(conv); matrix++)
+    if (pairs_table_size(matrix))
+      pairs_balance(matrix, (float *)(matrix->data + panels * matrix->panel_bytes));
 }
 
 // Consecutive tiles of one row of one interleaved image.
@@ -224,20 +251,24 @@ static char *transform_inputs(const Winograd *conv, const Workspace *space, cons
 
 static void multiply(const Winograd *conv, const Workspace *space, const char *const *inputs,
                      size_t tiles, size_t column, size_t columns) {
+  static const float no_biases[MOST_BLOCK_COLUMNS];
   uint32_t offset = 0;
-  size_t depth = conv->pieces * conv->inputs, panel_bytes = depth * PANEL_ROW_BYTES;
-  Gemm gemm = {.panels = conv->weights + column / PANEL_COLUMNS * panel_bytes,
-               .panel_bytes = panel_bytes,
+  Gemm gemm = {.panel_bytes = conv->weights->panel_bytes,
                .end = round_up(columns, PANEL_COLUMNS),
                .run_offsets = &offset,
                .run_count = 1,
-               .run_length = depth,
-               .finish = {.output_stride = space->product_bytes}};
-  for (size_t point = 0; point < point_count(conv); point++) {
-    gemm_floats(&gemm, inputs, tiles,
-                (TileRows){.output = space->products + point * space->product_pitch});
-    offset += (uint32_t)space->input_pitch;
-    gemm.panels = offset_pointer(gemm.panels, panel_count(conv->outputs) * panel_bytes);
+               .run_length = conv->weights->depth,
+               .finish = {.biases = no_biases, .output_stride = space->product_bytes}};
+  for (size_t point = 0; point < point_count(conv);
+       point++, offset += (uint32_t)space->input_pitch) {
+    const Panels *matrix = &conv->weights[point];
+    TileRows at = {.output = space->products + point * space->product_pitch};
+    gemm.panels = matrix->data + column / PANEL_COLUMNS * gemm.panel_bytes;
+    gemm.finish.scales = matrix->pair_sums ? matrix->scales + column : NULL;
+    if (matrix->pair_sums && tiles >= LEAST_PAIRED_ROWS)
+      multiply_in_pairs(&gemm, matrix, column, inputs, tiles, at, space->pairs);
+    else
+      gemm_floats(&gemm, inputs, tiles, at);
   }
 }
 

@@ -25,8 +25,8 @@ typedef struct Winograd {
   double item_cycles;
   uint64_t weight_bytes, scratch_bytes;
 
-  const char *weights; // [point][panel][piece][input][8]
-  const char *zeros;   // As long as an input row.
+  const Panels *weights; // A matrix for each point, with a row for each input of each piece.
+  const char *zeros;     // As long as an input row.
   const char *input, *residual;
   char *output;
   Epilogue epilogue;
@@ -35,8 +35,9 @@ typedef struct Winograd {
 // Picks the transforms, and returns false if direct convolution would be as quick.
 bool winograd_plan(Winograd *conv);
 
-// `scratch` has room for one float32 panel.
+// Fills `weight_bytes` zeroed bytes, which start with the matrices. `scratch` has room for one
+// float32 panel.
 void winograd_transform_weights(const Winograd *conv, const Panels *weights, float *scratch,
-                                float *output);
+                                Panels *matrices);
 
 void winograd_run(const Winograd *conv, size_t begin, size_t end, void *scratch);

@@ -62,8 +62,8 @@ static bool plan_sparse(Step *step, Dense *dense, Weights *weights, size_t rows)
   const Product *product = &dense->product;
   const Panels *panels = &product->weights;
   size_t all = panels->columns * panels->depth, tiles = divide_up(rows, SPARSE_TILE_ROWS);
-  if (product->input_type != LW_FLOAT32 || panels->type != LW_FLOAT32 || !weights->arena ||
-      product->run_count > 1 || product->rows.counts[0] ||
+  if (product->input_type != LW_FLOAT32 || panels->type != LW_FLOAT32 || panels->pair_sums ||
+      !weights->arena || product->run_count > 1 || product->rows.counts[0] ||
       dense->group_outputs != panels->columns || rows < SPARSE_TILE_ROWS)
     return false;
   if (!weights->non_zeros) weights->non_zeros = sparse_count(panels, all / 2);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/constant.h"
+#include "kernels/pairs.h"
 
 enum { READ_BYTES = 16 << 10, PACKING_CYCLES_PER_ELEMENT = 3 };
 
@@ -117,6 +118,13 @@ static bool fill(const Weights *weights, const WeightSource *source) {
   return has_zero_points;
 }
 
+static void balance(Arena *arena, Panels *panels) {
+  size_t floats = pairs_table_size(panels);
+  if (!floats) return;
+  float *table = arena_array(arena, float, floats);
+  if (!pairs_balance(panels, table)) arena_release(arena, table, floats * sizeof *table);
+}
+
 static Weights *pack_constant(Arena *arena, const WeightSource *source) {
   constant_check_extent(source->values);
   Weights *weights = create(arena, source);
@@ -124,6 +132,7 @@ static Weights *pack_constant(Arena *arena, const WeightSource *source) {
   weights->arena = arena;
   bool has_zero_points = fill(weights, source);
   if (panels->type == LW_FLOAT16) panels_raise(panels);
+  balance(arena, panels);
   if (!has_zero_points && panels->zero_points) {
     arena_release(arena, panels->zero_points,
                   round_up(panels->columns, PANEL_COLUMNS) * panels->block_count);
@@ -210,11 +219,18 @@ bool weights_may_widen(const Weights *weights) {
 Panels weights_for_floats(Weights *weights) {
   const Panels *narrow = &weights->panels;
   if (narrow->type == LW_FLOAT32 || !weights_may_widen(weights)) return *narrow;
-  Panels wide = {LW_FLOAT32, narrow->columns, narrow->depth, narrow->depth * PANEL_ROW_BYTES};
-  size_t count = panel_count(wide.columns);
-  void *data;
-  if (weights_derive(weights, DERIVED_FLOATS, count * wide.panel_bytes, &data))
-    panels_expand(narrow, 0, count, data);
-  wide.data = data;
-  return wide;
+  Panels shape = {LW_FLOAT32, narrow->columns, narrow->depth, narrow->depth * PANEL_ROW_BYTES};
+  size_t count = panel_count(shape.columns), header = round_up(sizeof shape, CACHE_LINE_BYTES);
+  size_t bytes = count * shape.panel_bytes, table_size = pairs_table_size(&shape);
+  void *form;
+  bool is_new =
+      weights_derive(weights, DERIVED_FLOATS, header + bytes + table_size * sizeof(float), &form);
+  Panels *wide = form;
+  if (is_new) {
+    *wide = shape;
+    wide->data = (char *)form + header;
+    panels_expand(narrow, 0, count, (float *)wide->data);
+    if (table_size) pairs_balance(wide, (float *)(wide->data + bytes));
+  }
+  return *wide;
 }

@@ -5,6 +5,7 @@
 
 struct WeightsMatrix {
   Product product;
+  size_t scratch_offset;
 };
 
 const WeightsMatrix *weights_matrix_prepare(Step *step, const Tensor *matrix) {
@@ -13,6 +14,8 @@ const WeightsMatrix *weights_matrix_prepare(Step *step, const Tensor *matrix) {
   WeightsMatrix *result = arena_new(step->arena, WeightsMatrix);
   result->product = plain_product(panels, panels.depth, panels.columns);
   result->product.residual_stride = result->product.output_stride;
+  result->scratch_offset = step_request_thread_scratch(
+      step, round_up(panels.columns, PANEL_COLUMNS), PRODUCT_SCRATCH_PER_COLUMN);
   return result;
 }
 
@@ -23,7 +26,6 @@ void weights_matrix_multiply(const Work *work, const WeightsMatrix *matrix, size
   product.output = (char *)output;
   product.residual = (const char *)addend;
   product.residual_columns = addend ? product.weights.columns : 0;
-  // Float32 panels with no epilogue leave the scratch alone.
   product_run(&product, &(Block){.row_end = rows, .column_end = product.weights.columns},
-              work->thread_scratch);
+              work->thread_scratch + matrix->scratch_offset);
 }

@@ -1,6 +1,7 @@
 // The libFuzzer target: takes any bytes through import, compilation and two runs of each signature.
 // A model may fail at any point, but only by returning a status.
 #include "drive.h"
+#include "kernels/pairs.h"
 #include "runtime/model.h"
 
 enum { MOST_SIGNATURES = 3, MOST_STEP_CYCLES = 2000000, MOST_ALLOCATED_BYTES = 4 << 20 };
@@ -14,6 +15,7 @@ static void refuse_long_step(void *context, const lw_step_info *finished) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+  pairs_enable(true);
   lw_model *model = lw_model_create(&(lw_options){0});
   lw_model_observe(model, refuse_long_step, model);
   if (load_bytes(model, bytes, size) == LW_OK) {

@@ -32,6 +32,33 @@ GRAPHS = {
       c = Conv<pads = [6, 6], dilations = [2]>(x, w)
       y = LeakyRelu(c)
     }}""",
+    "long_filter": f"""(float[1, 12, 70] x) => (float y) <float[3] scales = {{1, 1, 2}}> {{
+      {filled("w", [16, 12, 11])}
+      {filled("p", [5, 16, 1])}
+      c = Conv<pads = [5, 5], dilations = [1]>(x, w)
+      u = Resize<mode = "linear">(c, , scales)
+      y = Conv(u, p)
+    }}""",
+    "pairs": f"""(float[1, 24, 5, 5] x) => (float y)
+      <float first = {{0}}, float end = {{8832}}, float step = {{1}}, int64[4] dims = {{92, 24, 2, 2}}> {{
+      counts = Range(first, end, step)
+      squares = Mul(counts, counts)
+      irregular = Sin(squares)
+      w = Reshape(irregular, dims)
+      shifted = Cos(x)
+      y = Conv<pads = [0, 0, 0, 0], strides = [1, 1], group = 1>(shifted, w)
+    }}""",
+    "rounded_attention": f"""(float[1, 25, 3] q) => (uint8 y) <int64 diagonal = {{200}}> {{
+      {filled("k", [1, 3, 259])}
+      {filled("v", [1, 259, 5])}
+      {filled("hidden", [25, 259], "float[1] {-3e38}")}
+      mask = Trilu(hidden, diagonal)
+      s = MatMul(q, k)
+      m = Add(s, mask)
+      a = Softmax(m)
+      r = MatMul(a, v)
+      y, scale, zero = DynamicQuantizeLinear(r)
+    }}""",
     "mobile": f"""(float[1, 3, 12, 11] x) => (float y) <float low = {{0}}, float high = {{6}}> {{
       {filled("w", [8, 3, 3, 3])}
       {filled("d", [8, 1, 3, 3])}

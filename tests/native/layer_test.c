@@ -7,6 +7,7 @@
 #include "graph/constant.h"
 #include "graph/step.h"
 #include "kernels/convert.h"
+#include "kernels/pairs.h"
 #include "ops/layer.h"
 
 enum { SPARE_CHANNELS = 3 };
@@ -20,6 +21,7 @@ typedef struct Case {
   WeightSource source; // [outputs, depth]
   int32_t groups;
   const char *routine;
+  bool is_balanced;
 } Case;
 
 static bool one_in(int chances) {
@@ -135,17 +137,18 @@ static void add_dense_extras(Case *test, Node *node) {
       random_activation(test, LW_FLOAT32, shape);
 }
 
-static void run_layer(Case *test) {
+static void run_layer(Case *test, bool has_extras) {
   WeightSource source = test->source;
   source.values->storage = arena_new(&test->arena, Storage);
   test->params.weights = weights_pack(&test->graph, &source);
+  test->is_balanced = test->params.weights->panels.pair_sums;
   // With no arena to widen them into, narrow weights are expanded block by block.
   if (source.values->type != LW_FLOAT32 && one_in(2)) test->params.weights->arena = NULL;
   test->output =
       emit_node(&test->graph, &op_layer, &test->params, test->inputs, LAYER_INPUTS, 1)[0];
   Node *node = test->output->producer;
   test->params = *(LayerParams *)node->params;
-  add_dense_extras(test, node);
+  if (has_extras) add_dense_extras(test, node);
   give_memory(test->output, false);
 
   Step step = {.node = node, .arena = &test->arena, .model_arena = &test->arena};
@@ -267,7 +270,7 @@ static void check_output(const Case *test) {
 // Returns the name of the routine that ran.
 static const char *finish_case(Case *test) {
   choose_epilogue(test);
-  run_layer(test);
+  run_layer(test, true);
   check_output(test);
   arena_clear(&test->arena);
   release_buffers();
@@ -408,4 +411,103 @@ TEST(winograd_filters_in_pieces) {
     transformed += strstr(routine, "Winograd") != NULL;
   }
   CHECK(transformed >= 15);
+}
+
+// ---- Pairs, which must meet the same bounds as plain sums ----
+
+TEST(products_in_pairs) {
+  static const int32_t sizes[][3] = {{12, 96, 96}, {15, 100, 91}, {113, 64, 170}, {1, 92, 100},
+                                     {7, 108, 83}, {13, 52, 530}, {30, 1504, 97}, {27, 128, 76}};
+  pairs_enable(true);
+  for (size_t i = 0; i < 3 * COUNT_OF(sizes); i++) {
+    const int32_t *size = sizes[i / 3];
+    check_layer(window_default(), SHAPE(size[0], size[1]), 1, size[2], LW_FLOAT32,
+                i % 3 ? LW_FLOAT32 : LW_FLOAT16);
+  }
+  for (int turn = 0; turn < 12; turn++) {
+    Shape input;
+    Window window = random_window(&input, PICK(1, 2), 3, 2, 7);
+    int32_t groups = PICK(1, 1, 1, 2);
+    shape_append(&input, groups * PICK(32, 34, 96));
+    check_layer(window, input, groups, groups * random_int(90, 99), LW_FLOAT32, LW_FLOAT32);
+  }
+  pairs_enable(false);
+}
+
+typedef enum Unevenness {
+  ROWS_OF_ANY_SIZE,
+  COLUMNS_OF_ANY_SIZE,
+  FEATURE_IN_OTHER_UNITS,
+  ZERO_ROWS_AND_COLUMNS,
+  NUMBERS_THAT_ARE_NOT_FINITE,
+  BANDED_WEIGHTS,
+  COSINE_BASIS,
+  UNEVENNESS_COUNT
+} Unevenness;
+
+static float any_size(size_t index) {
+  return powf(10, (float)(index * 7 % 61) - 30);
+}
+
+static float input_factor(Unevenness kind, size_t row, size_t feature) {
+  switch (kind) {
+  case ROWS_OF_ANY_SIZE: return row < 20 ? any_size(row) : 1 << row % 4 * 9;
+  case FEATURE_IN_OTHER_UNITS: return feature == 5 ? 1e6f : 1;
+  case ZERO_ROWS_AND_COLUMNS: return row % 9 != 2;
+  case NUMBERS_THAT_ARE_NOT_FINITE:
+    return feature != 7 ? 1 : row == 2 ? INFINITY : row == 9 ? NAN : 1;
+  case BANDED_WEIGHTS: return powf(10, (float)feature / -8);
+  default: return 1;
+  }
+}
+
+static float distort_weight(Unevenness kind, float weight, size_t column, size_t feature) {
+  switch (kind) {
+  case COLUMNS_OF_ANY_SIZE: return weight * any_size(column);
+  case FEATURE_IN_OTHER_UNITS: return feature == 5 ? weight * 1e-6f : weight;
+  case ZERO_ROWS_AND_COLUMNS: return column % 9 == 2 ? 0 : weight;
+  case BANDED_WEIGHTS: return feature / 8 == column / 8 ? weight : 0;
+  case COSINE_BASIS: return cosf(0.03f * (float)(column * feature));
+  default: return weight;
+  }
+}
+
+// Each sum is held to the size of its own terms, with no bias to hide the error of a small one.
+static void check_bare_product(Case *test) {
+  run_layer(test, false);
+  const Tensor *x = test->inputs[LAYER_X];
+  size_t depth = (size_t)test->params.depth;
+  for (size_t row = 0; row < shape_rows(&x->shape); row++)
+    for (size_t column = 0; column < (size_t)test->params.outputs; column++) {
+      double sum = 0, squares = 0;
+      for (size_t i = 0; i < depth; i++) {
+        double term = element(x, row, i) * ((float *)test->source.values->data)[column * depth + i];
+        sum += term;
+        squares += term * term;
+      }
+      CHECK_NEAR(element(test->output, row, column), sum, 6e-6 * sqrt(squares));
+    }
+  arena_clear(&test->arena);
+  release_buffers();
+}
+
+TEST(pairs_are_accurate_on_uneven_numbers) {
+  enum { ROWS = 40, SIZE = 104 };
+  pairs_enable(true);
+  for (Unevenness kind = 0; kind < UNEVENNESS_COUNT; kind++) {
+    Case test;
+    describe_case("kind %d", kind);
+    begin_case(&test, window_default(), SHAPE(ROWS, SIZE), 1, SIZE, LW_FLOAT32, LW_FLOAT32);
+    const Tensor *x = test.inputs[LAYER_X];
+    for (size_t line = 0; line < SIZE; line++)
+      for (size_t i = 0; i < SIZE; i++) {
+        float *weight = (float *)test.source.values->data + line * SIZE + i;
+        *weight = distort_weight(kind, *weight, line, i);
+        if (line < ROWS)
+          ((float *)x->data)[line * x->row_stride + i] *= input_factor(kind, line, i);
+      }
+    check_bare_product(&test);
+    CHECK_EQUAL(test.is_balanced, kind < BANDED_WEIGHTS);
+  }
+  pairs_enable(false);
 }
