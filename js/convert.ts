@@ -66,11 +66,11 @@ function toIntegers(values: Elements, type: TensorType, subject: string): Tensor
 
 /** Kernels count on a bool being 0 or 1. Masks can be large, so this reads four at a time. */
 function areBools(bytes: Uint8Array): boolean {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const wordCount = bytes.byteOffset % 4 ? 0 : bytes.length >>> 2;
+  const words = new Int32Array(bytes.buffer, wordCount && bytes.byteOffset, wordCount);
   let bits = 0;
-  let i = 0;
-  for (; i + 4 <= bytes.length; i += 4) bits |= view.getInt32(i, true);
-  for (; i < bytes.length; i++) bits |= bytes[i];
+  for (let i = 0; i < wordCount; i++) bits |= words[i];
+  for (let i = 4 * wordCount; i < bytes.length; i++) bits |= bytes[i];
   return !(bits & 0xfefefefe);
 }
 
