@@ -338,6 +338,59 @@ for (const mode of ['nearest', 'linear', 'cubic']) {
   });
 }
 
+describe('a chain of layers over a large image runs in bands', () => {
+  const countOf = (steps, routine) => steps.filter((step) => step.startsWith(routine)).length;
+
+  for (const [stride, dilation, pads] of [
+    [1, 1, [1, 1, 1, 1]],
+    [2, 1, [0, 0, 1, 1]],
+    [3, 2, [4, 0, 2, 1]],
+  ]) {
+    test(`with a stride of ${stride} and a dilation of ${dilation}`, async () => {
+      const window = { strides: [stride, stride], dilations: [dilation, dilation], pads };
+      const steps = await stepsOf({
+        inputs: { x: floats(1, 3, 601, 119) },
+        constants: { e: floats(32, 3, 3, 3), d: floats(32, 1, 3, 3), p: floats(3, 32, 1, 1) },
+        nodes: [
+          node('Conv', ['x', 'e'], 'a', { pads: [1, 1, 1, 1] }),
+          node('Relu', 'a', 'b'),
+          node('Conv', ['b', 'd'], 'c', { group: 32, ...window }),
+          node('Conv', ['c', 'p'], 'f'),
+          stride === 1 ? node('Add', ['f', 'x'], 'y') : node('Neg', 'f', 'y'),
+        ],
+        outputs: { y: 'float32' },
+      });
+      assert.equal(countOf(steps, 'DepthwiseConv'), 4);
+    });
+  }
+
+  test('along one axis, in 8 bits', async () => {
+    const requantize = (from, to) => [
+      node('QuantizeLinear', [from, 'scale', 'zero'], `${to}8`),
+      node('DequantizeLinear', [`${to}8`, 'scale', 'zero'], to),
+    ];
+    const graph = {
+      inputs: { x: floats(1, 2, 140_001) },
+      constants: {
+        e8: randomTensor('int8', [64, 2, 3], -4, 5),
+        p8: randomTensor('int8', [2, 64, 3], -2, 3),
+        scale: scalar('float32', 0.125),
+        zero: scalar('uint8', 100),
+      },
+      nodes: [
+        node('DequantizeLinear', ['e8', 'scale'], 'e'),
+        node('DequantizeLinear', ['p8', 'scale'], 'p'),
+        ...requantize('x', 'a'),
+        node('Conv', ['a', 'e'], 'b', { pads: [1, 1] }),
+        ...requantize('b', 'c'),
+        node('Conv', ['c', 'p'], 'y', { pads: [2, 1], strides: [2] }),
+      ],
+      outputs: { y: 'float32' },
+    };
+    assert.equal(countOf(await stepsOf(graph), 'Conv int8'), 8);
+  });
+});
+
 test('repeated heads are not copied', async () => {
   const steps = await stepsOf({
     inputs: { weights: floats(2, 6, 4, 5), v: floats(2, 2, 1, 5, 8) },

@@ -49,5 +49,6 @@ void run_concrete_passes(Graph *graph, bool skip_rewrites) {
   fuse_layers(graph);
   fuse_products(graph);
   fuse_elementwise(graph);
+  cut_into_bands(graph);
   graph_verify(graph);
 }

@@ -53,3 +53,6 @@ void fuse_products(Graph *graph);
 
 // Joins the remaining elementwise operators into chains that make one pass over memory.
 void fuse_elementwise(Graph *graph);
+
+// Runs chains of layers over large images a band of rows at a time.
+void cut_into_bands(Graph *graph);
