@@ -65,17 +65,23 @@ void column_moments(size_t rows, size_t columns, size_t stride, float *means, fl
 }
 
 // Chan, Golub and LeVeque's update.
-void join_moments(size_t length, size_t segment_length, size_t stride, const float *means,
-                  const float *squares, float epsilon, float *mean, float *reciprocal_deviation) {
-  double center = 0, total = 0;
+void join_moments(size_t columns, size_t length, size_t segment_length, size_t stride,
+                  const float *means, const float *squares, float epsilon, float *mean,
+                  float *reciprocal_deviation) {
+  double center = 0, total = 0, count = 0;
   for (size_t done = 0; done < length; done += segment_length, means += stride, squares += stride) {
     double added = (double)(length - done < segment_length ? length - done : segment_length);
-    double shift = *means - center, share = added / ((double)done + added);
-    center += shift * share;
-    total += *squares + shift * shift * share * (double)done;
+    for (size_t column = 0; column < columns; column++) {
+      double shift = means[column] - center, share = added / (count + added);
+      center += shift * share;
+      total += squares[column] + shift * shift * share * count;
+      count += added;
+    }
   }
-  *mean = (float)center;
-  *reciprocal_deviation = (float)(1 / sqrt(total / (double)length + epsilon));
+  for (size_t column = 0; column < columns; column++) {
+    mean[column] = (float)center;
+    reciprocal_deviation[column] = (float)(1 / sqrt(total / count + epsilon));
+  }
 }
 
 void local_response(size_t length, float *output, const float *input, const ResponseWindow *window,

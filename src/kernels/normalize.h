@@ -14,10 +14,12 @@ void normalize_rows(size_t rows, size_t length, float *output, const float *inpu
 void column_moments(size_t rows, size_t columns, size_t stride, float *means, float *squares,
                     const float *input, bool keeps_mean);
 
-// Joins the moments of `length` elements, taken in segments of `segment_length` and stored `stride`
-// apart. Gives the mean, and 1 / sqrt(variance + epsilon).
-void join_moments(size_t length, size_t segment_length, size_t stride, const float *means,
-                  const float *squares, float epsilon, float *mean, float *reciprocal_deviation);
+// Joins the moments of adjacent columns of `length` elements, taken in segments of `segment_length`
+// and stored `stride` apart. Gives each column the mean of them all, and 1 / sqrt(variance +
+// epsilon).
+void join_moments(size_t columns, size_t length, size_t segment_length, size_t stride,
+                  const float *means, const float *squares, float epsilon, float *mean,
+                  float *reciprocal_deviation);
 
 typedef struct ResponseWindow {
   size_t before, after;

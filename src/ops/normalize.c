@@ -110,7 +110,8 @@ bool normalizes_by_rows(const Node *node) {
 typedef struct Moments {
   const Node *node; // The step's own may be a fusion that this is part of.
   AxisSplit split;
-  Shape shape; // Of the joined moments.
+  Shape shape;  // Of the joined moments.
+  size_t group; // Columns that share them.
   size_t segment_means, segment_squares, means, factors;
 } Moments;
 
@@ -134,9 +135,9 @@ static void join_segments(const Work *work, size_t begin, size_t end) {
   const Moments *state = work->state;
   const NormalizeParams *params = state->node->params;
   const AxisSplit *split = &state->split;
-  for (size_t i = begin; i < end; i++) {
+  for (size_t i = begin * state->group; i < end * state->group; i += state->group) {
     size_t first = i / split->inner * split->segments * split->inner + i % split->inner;
-    join_moments(split->length, split->segment_length, split->inner,
+    join_moments(state->group, split->length, split->segment_length, split->inner,
                  floats_at(work, state->segment_means) + first,
                  floats_at(work, state->segment_squares) + first, params->epsilon,
                  floats_at(work, state->means) + i, floats_at(work, state->factors) + i);
@@ -154,6 +155,7 @@ static const Moments *add_moment_stages(Step *step, const Node *node) {
   split_into_segments(&split, SIZE_MAX);
   state->node = node;
   state->split = split;
+  state->group = (size_t)MAX(params->shared_columns, 1);
   state->shape = node->inputs[DATA]->shape;
   for (int axis = params->first_axis; axis <= params->last_axis; axis++)
     state->shape.dims[axis] = 1;
@@ -163,7 +165,8 @@ static const Moments *add_moment_stages(Step *step, const Node *node) {
   state->means = step_request_scratch(step, count, sizeof(float));
   state->factors = step_request_scratch(step, count, sizeof(float));
   split_add_stage(step, &split, measure_segments, 0.6);
-  step_add_stage(step, join_segments, count, 40 + 15 * (double)split.segments);
+  step_add_stage(step, join_segments, count / state->group,
+                 40 + 15 * (double)(split.segments * state->group));
   return state;
 }
 

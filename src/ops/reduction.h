@@ -56,7 +56,9 @@ extern const Op op_softmax;
 typedef struct NormalizeParams {
   int32_t first_axis, last_axis; // Statistics are taken over these and all between.
   float epsilon;
-  bool keeps_mean; // RMS normalization: the mean counts as zero.
+  bool keeps_mean;        // RMS normalization: the mean counts as zero.
+  int32_t shared_columns; // From a pass: this many neighbours after the last axis pool their
+                          // statistics.
 } NormalizeParams;
 extern const Op op_normalize;
 

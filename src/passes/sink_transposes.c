@@ -326,6 +326,7 @@ bool sink_transposes(Graph *graph, Node *node) {
   if (largest_transpose(node, node->input_count))
     for (const struct Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
       if (rule->op == node->op && sink_by_rule(graph, node, rule)) return true;
+  if (node->op == &op_normalize) return sink_group_norm(graph, node);
   // A transpose stays after a dequantize, where the next node will find it.
   return node->op != &op_transpose && sink_dequantize(graph, node);
 }

@@ -148,7 +148,7 @@ static void check_joined_moments(const Lines *lines, bool keeps_mean) {
                    squares + row / SEGMENT * count, lines->x + row * count, keeps_mean);
   for (size_t line = 0; line < count; line++) {
     float mean, factor;
-    join_moments(length, SEGMENT, count, means + line, squares + line, 0.1f, &mean, &factor);
+    join_moments(1, length, SEGMENT, count, means + line, squares + line, 0.1f, &mean, &factor);
     double expected = keeps_mean ? 0 : reduced(FN_ADD, lines, line) / (double)length;
     CHECK_NEAR(mean, expected, 1e-4);
     CHECK_NEAR(factor * sqrt(variance_of(lines, line, expected) + 0.1),
