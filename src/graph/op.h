@@ -21,6 +21,7 @@ enum OpFlags {
   OP_NEVER_FOLD = 1 << 5,     // Constant inputs do not make its outputs constant.
   OP_CONTROL = 1 << 6,        // Carried out by the tracer; see ops/control.h.
   OP_TAKES_4_BIT = 1 << 7,    // Others are refused 4-bit inputs before they see them.
+  OP_LIKES_SKEW = 1 << 8,     // Walks down columns, and is as quick with a row stride as without.
 };
 
 #define INPUT_BIT(index) (1u << (index))

@@ -143,7 +143,7 @@ static void prepare(Step *step, const Node *node) {
 const Op op_layer = {
     .name = "Layer",
     .params_size = sizeof(LayerParams),
-    .flags = OP_STRIDED_INPUTS | OP_STRIDED_OUTPUT,
+    .flags = OP_STRIDED_INPUTS | OP_STRIDED_OUTPUT | OP_LIKES_SKEW,
     .required_inputs = 1,
     .dense_inputs = ~(INPUT_BIT(LAYER_X) | INPUT_BIT(LAYER_RESIDUAL)),
     .lower = lower,

@@ -102,7 +102,10 @@ static void place_output(Placer *placer, const Node *node, int32_t index, int ou
   Home *home = &placer->homes[root->id];
   if (home->base || root->is_constant) return;
   home->base = &placer->workspace->data;
-  size_t bytes = round_up(tensor_bytes(root), CACHE_LINE_BYTES);
+  size_t bytes = tensor_is_dense(root) ? tensor_bytes(root)
+                                       : checked_multiply(shape_rows(&root->shape),
+                                                          root->row_stride * type_size(root->type));
+  bytes = round_up(bytes, CACHE_LINE_BYTES);
   bool may_overwrite = (node->op->flags & OP_IN_PLACE) && root == node->outputs[0];
   Home *donor = may_overwrite ? find_overwritable(placer, node, index, bytes) : NULL;
   if (donor) {

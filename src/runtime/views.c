@@ -3,7 +3,10 @@
 #include "graph/op.h"
 
 // What the nodes round a tensor allow. One that is joined twice cannot lie in both places.
-enum { NEEDS_DENSE = 1, SEEN_IN_JOIN = 2, JOINED_TWICE = 4 };
+enum { NEEDS_DENSE = 1, SEEN_IN_JOIN = 2, JOINED_TWICE = 4, AVOIDS_SKEW = 8 };
+
+// Rows that are a multiple of this apart fall into a few of the cache's sets, and evict each other.
+enum { CLASHING_ROW_BYTES = 512 };
 
 static void note_needs(const Node *node, uint8_t *needs) {
   uint16_t flags = node->op->flags;
@@ -12,6 +15,7 @@ static void note_needs(const Node *node, uint8_t *needs) {
     uint8_t *need = &needs[node->inputs[i]->id];
     bool is_exception = i < 32 && (node->op->dense_inputs & INPUT_BIT(i));
     if (!(flags & OP_STRIDED_INPUTS) || is_exception) *need |= NEEDS_DENSE;
+    if (!(flags & OP_LIKES_SKEW)) *need |= AVOIDS_SKEW;
     if (flags & OP_JOINS) *need |= *need & SEEN_IN_JOIN ? JOINED_TWICE : SEEN_IN_JOIN;
   }
   for (int i = 0; i < node->input_count; i++)
@@ -57,6 +61,13 @@ static void place_parts(const Node *node, Tensor *const *parts, int count, Tenso
   }
 }
 
+static void skew_rows(Tensor *tensor, const uint8_t *needs) {
+  size_t size = type_size(tensor->type);
+  if (is_movable(tensor) && !needs[tensor->id] && shape_rows(&tensor->shape) > 1 &&
+      tensor->row_stride * size % CLASHING_ROW_BYTES == 0)
+    tensor->row_stride += CACHE_LINE_BYTES / size;
+}
+
 void choose_views(Graph *graph) {
   uint8_t *needs = arena_array(graph->arena, uint8_t, (size_t)graph->tensor_count);
   for (const Node *node = graph->first; node; node = node->next) note_needs(node, needs);
@@ -76,6 +87,8 @@ void choose_views(Graph *graph) {
       place_alias(node->outputs[0], node->inputs[0], needs);
     else if (node->op->locate_part && !(node->op->flags & OP_JOINS))
       place_parts(node, node->outputs, node->output_count, node->inputs[0], needs);
+    else if (node->op->flags & OP_LIKES_SKEW)
+      skew_rows(node->outputs[0], needs);
   }
 }
 

@@ -3,7 +3,8 @@
 
 #include "graph/graph.h"
 
-// Sets `whole`, `view_offset` and `row_stride` on the tensors that become views.
+// Sets `whole`, `view_offset` and `row_stride` on the tensors that become views, and spaces out
+// the rows of others where that helps the cache.
 void choose_views(Graph *graph);
 
 // Whether the node is an alias whose input and output share their memory.

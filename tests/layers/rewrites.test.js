@@ -1,0 +1,131 @@
+// Rewrites round layers happen, and the results agree with onnxruntime-web.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { ints, node } from '../support/onnx-builder.js';
+import { randomTensor } from '../support/onnx-oracle.js';
+import { floats, scalar, stepsOf } from './support.js';
+
+for (const mode of ['nearest', 'linear', 'cubic']) {
+  test(`a pointwise convolution goes ahead of a ${mode} enlargement`, async () => {
+    const steps = await stepsOf({
+      inputs: { x: floats(2, 20, 5, 7) },
+      constants: { sizes: ints(2, 20, 11, 14), w: floats(6, 20, 1, 1), b: floats(6) },
+      nodes: [
+        node('Resize', ['x', '', '', 'sizes'], 'large', { mode }),
+        node('Conv', ['large', 'w', 'b'], 'sums'),
+        node('Relu', 'sums', 'y'),
+      ],
+      outputs: { y: 'float32' },
+    });
+    assert.ok(steps.indexOf('Conv') < steps.indexOf('Resize'), `${steps}`);
+  });
+}
+
+describe('a chain of layers over a large image runs in bands', () => {
+  const countOf = (steps, routine) => steps.filter((step) => step.startsWith(routine)).length;
+
+  for (const [stride, dilation, pads] of [
+    [1, 1, [1, 1, 1, 1]],
+    [2, 1, [0, 0, 1, 1]],
+    [3, 2, [4, 0, 2, 1]],
+  ]) {
+    test(`with a stride of ${stride} and a dilation of ${dilation}`, async () => {
+      const window = { strides: [stride, stride], dilations: [dilation, dilation], pads };
+      const steps = await stepsOf({
+        inputs: { x: floats(1, 3, 601, 119) },
+        constants: { e: floats(32, 3, 3, 3), d: floats(32, 1, 3, 3), p: floats(3, 32, 1, 1) },
+        nodes: [
+          node('Conv', ['x', 'e'], 'a', { pads: [1, 1, 1, 1] }),
+          node('Relu', 'a', 'b'),
+          node('Conv', ['b', 'd'], 'c', { group: 32, ...window }),
+          node('Conv', ['c', 'p'], 'f'),
+          stride === 1 ? node('Add', ['f', 'x'], 'y') : node('Neg', 'f', 'y'),
+        ],
+        outputs: { y: 'float32' },
+      });
+      assert.equal(countOf(steps, 'DepthwiseConv'), 4);
+    });
+  }
+
+  test('along one axis, in 8 bits', async () => {
+    const requantize = (from, to) => [
+      node('QuantizeLinear', [from, 'scale', 'zero'], `${to}8`),
+      node('DequantizeLinear', [`${to}8`, 'scale', 'zero'], to),
+    ];
+    const graph = {
+      inputs: { x: floats(1, 2, 140_001) },
+      constants: {
+        e8: randomTensor('int8', [64, 2, 3], -4, 5),
+        p8: randomTensor('int8', [2, 64, 3], -2, 3),
+        scale: scalar('float32', 0.125),
+        zero: scalar('uint8', 100),
+      },
+      nodes: [
+        node('DequantizeLinear', ['e8', 'scale'], 'e'),
+        node('DequantizeLinear', ['p8', 'scale'], 'p'),
+        ...requantize('x', 'a'),
+        node('Conv', ['a', 'e'], 'b', { pads: [1, 1] }),
+        ...requantize('b', 'c'),
+        node('Conv', ['c', 'p'], 'y', { pads: [2, 1], strides: [2] }),
+      ],
+      outputs: { y: 'float32' },
+    };
+    assert.equal(countOf(await stepsOf(graph), 'Conv int8'), 8);
+  });
+});
+
+describe('a group norm between convolutions stays channels-last', () => {
+  async function check(dims, groups, norm, constants) {
+    const [, channels, ...pixels] = dims;
+    const filter = floats(channels, channels, ...pixels.map(() => 1));
+    const steps = await stepsOf({
+      opset: 21,
+      inputs: { x: floats(...dims) },
+      constants: { filter, grouped: ints(0, groups, -1), whole: ints(...dims), ...constants },
+      nodes: [node('Conv', ['x', 'filter'], 'a'), ...norm, node('Conv', ['b', 'filter'], 'y')],
+      outputs: { y: 'float32' },
+    });
+    assert.equal(steps.filter((step) => /Transpose|Copy/.test(step)).length, 2, `${steps}`);
+  }
+
+  for (const [dims, groups] of [
+    [[1, 12, 7, 5], 3],
+    [[2, 10, 1, 9], 1],
+    [[3, 6, 700], 6],
+    [[2, 8, 3, 4, 5], 2],
+  ]) {
+    test(`as PyTorch spells it, for ${groups} groups of [${dims}]`, () => {
+      const norm = [
+        node('Reshape', ['a', 'grouped'], 'g'),
+        node('InstanceNormalization', ['g', 'scale', 'bias'], 'n'),
+        node('Reshape', ['n', 'whole'], 'b'),
+      ];
+      return check(dims, groups, norm, { scale: floats(groups), bias: floats(groups) });
+    });
+
+    test(`as one operator, for ${groups} groups of [${dims}]`, () => {
+      const norm = [
+        node('GroupNormalization', ['a', 'scale', 'bias'], 'b', { num_groups: groups }),
+      ];
+      return check(dims, groups, norm, { scale: floats(dims[1]), bias: floats(dims[1]) });
+    });
+  }
+});
+
+test('layers whose rows would clash in the cache give the same results', () =>
+  stepsOf({
+    inputs: { x: floats(2, 3, 9, 7) },
+    constants: {
+      e: floats(128, 3, 1, 1),
+      d: floats(128, 1, 3, 3),
+      c: randomTensor('float32', [128, 128, 3, 3], -0.03, 0.03),
+    },
+    nodes: [
+      node('Conv', ['x', 'e'], 'a'),
+      node('Conv', ['a', 'd'], 'b', { group: 128, pads: [1, 1, 1, 1] }),
+      node('Conv', ['b', 'c'], 'f', { pads: [1, 1, 1, 1] }),
+      node('Add', ['f', 'a'], 'g'),
+      node('Conv', ['g', 'c'], 'y', { strides: [2, 2] }),
+    ],
+    outputs: { y: 'float32' },
+  }));
