@@ -40,6 +40,7 @@ void begin_concrete_passes(Graph *graph, bool skip_rewrites) {
 void run_concrete_passes(Graph *graph, bool skip_rewrites) {
   graph->rewrite = NULL;
   graph_prune(graph);
+  define_empty_phases(graph);
   if (skip_rewrites) return;
   merge_movements(graph);
   recognize_activations(graph);

@@ -32,6 +32,9 @@ void pack_lookups(Graph *graph);
 
 // ---- On concrete graphs, in this order ----
 
+// Makes the phase of a spectrum's empty bin 0, not NaN. It changes results, so it is never skipped.
+void define_empty_phases(Graph *graph);
+
 // Undoes what sinking left half done: copies in a row become one.
 void merge_movements(Graph *graph);
 

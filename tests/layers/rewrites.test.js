@@ -1,8 +1,8 @@
 // Rewrites round layers happen, and the results agree with onnxruntime-web.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { ints, node } from '../support/onnx-builder.js';
-import { randomTensor } from '../support/onnx-oracle.js';
+import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
+import { randomTensor, runOnce, runOracle } from '../support/onnx-oracle.js';
 import { floats, scalar, stepsOf } from './support.js';
 
 for (const mode of ['nearest', 'linear', 'cubic']) {
@@ -129,3 +129,27 @@ test('layers whose rows would clash in the cache give the same results', () =>
     ],
     outputs: { y: 'float32' },
   }));
+
+test('the exported phase of an empty bin is 0, and any other 0 / 0 is still NaN', async () => {
+  const graph = {
+    inputs: { x: tensor('float32', [1, 16, 1], (i) => (i < 8 ? 3 : Math.sin(i * i))) },
+    constants: { eight: scalar('int64', 8), zero: scalar('int64', 0), one: scalar('int64', 1) },
+    nodes: [
+      node('STFT', ['x', 'eight', '', 'eight'], 'spectrum'),
+      node('Transpose', 'spectrum', 'turned', { perm: [0, 2, 1, 3] }),
+      node('Gather', ['turned', 'zero'], 'real', { axis: 3 }),
+      node('Gather', ['turned', 'one'], 'imaginary', { axis: 3 }),
+      node('Div', ['imaginary', 'real'], 'ratio'),
+      node('Atan', 'ratio', 'phase'),
+    ],
+    outputs: { phase: 'float32', ratio: 'float32' },
+  };
+  const expected = (await runOracle(buildOnnx(graph), graph.inputs)).phase.data;
+  for (const optimize of [true, false]) {
+    const { phase, ratio } = await runOnce(buildOnnx(graph), graph.inputs, { optimize });
+    for (let bin = 1; bin < 4; bin++) {
+      assert.deepEqual([Math.abs(phase.data[2 * bin]), ratio.data[2 * bin]], [0, Number.NaN]);
+      assert.ok(Math.abs(phase.data[2 * bin + 1] - expected[2 * bin + 1]) < 1e-5);
+    }
+  }
+});
