@@ -35,26 +35,32 @@ interface Probes {
   runChain(multiplies: boolean, length: number): number;
 }
 
+/**
+ * Of the cores that have AVX-VNNI, AMD's Zen 5 alone takes two cycles to add integer vectors and
+ * three to multiply them; Intel's take one, and four or more. So five additions race two multiplies,
+ * for about 3 ms. Latencies hold on a busy core and in a baseline compiler.
+ */
+function additionsLoseRace({ runChain }: Probes): boolean {
+  const best = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
+  for (let round = 1; ; round++) {
+    for (const [side, length] of [1_000_000, 400_000].entries()) {
+      const start = now();
+      runChain(side === 1, length);
+      best[side] = Math.min(best[side], now() - start);
+    }
+    const ratio = best[0] / best[1];
+    const isClose = ratio > 0.6 && ratio < 1.25;
+    if (round >= (isClose ? 12 : 3)) return ratio > 1;
+  }
+}
+
 /** Once for all instances, so that they give the same bits. */
 let isZen5: boolean | undefined;
 
-/**
- * Whether products should trade multiplies for additions, which has been seen to pay only on AMD's
- * Zen 5. Of the cores that have AVX-VNNI, that alone takes two cycles to add integer vectors and
- * three to multiply them; Intel's take one, and four or more. So five additions are raced against
- * two multiplies, for 3 ms. Latencies hold on a busy core and in a baseline compiler.
- */
-export function gainsFromPairs({ hasVnni, runChain }: Probes): boolean {
+/** Whether products should trade multiplies for additions, which is known to pay only on Zen 5. */
+export function gainsFromPairs(probes: Probes): boolean {
   // An AudioWorklet's only clock is too coarse.
-  if (!hasVnni() || !globalThis.performance) return false;
-  if (isZen5 === undefined) {
-    const times: number[][] = [[], []];
-    for (let turn = 0; turn < 6; turn++) {
-      const start = now();
-      runChain(turn % 2 === 1, turn % 2 ? 400_000 : 1_000_000);
-      times[turn % 2].push(now() - start);
-    }
-    isZen5 = Math.min(...times[0]) > Math.min(...times[1]);
-  }
+  if (!probes.hasVnni() || !globalThis.performance) return false;
+  isZen5 ??= additionsLoseRace(probes);
   return isZen5;
 }
