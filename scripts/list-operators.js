@@ -56,6 +56,8 @@ or output that is not supported fails the load by name; none is ignored if it co
 | 4-bit integers | Only as weights |
 | Sequences, optionals | Only inside a graph. An optional tensor input must always be given. \`SplitToSequence\` makes at most 65,536 parts |
 | \`Attention\` | The softcap comes before the mask, and \`qk_matmul_output_mode\` counts stages in that order, as the specification has had it since its correction after ONNX 1.21 |
+| Attention masks | A key whose mask is -1e30 or lower may be skipped, so a NaN in it or in its value need not reach the result |
+| The phase of a spectrum | \`Atan\` of the ratio of two parts of a \`DFT\` or \`STFT\` is 0 for an empty bin, as \`atan2\` was in PyTorch. Other runtimes give NaN or the angle of their rounding errors |
 | \`MaxUnpool\` | Indices count through the output, so it undoes \`MaxPool\` at any size |
 | \`RNN\`, \`GRU\`, \`LSTM\` | float32 or half precision, with any activation but \`Affine\`, \`ScaledTanh\`, \`Softsign\` and \`ThresholdedRelu\` |
 | Random operators | Each node's numbers follow from its seed, or without one from its place in the model. They repeat from load to load, differ from run to run, and are not ONNX Runtime's |
