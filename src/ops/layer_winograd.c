@@ -19,6 +19,14 @@ static WinogradAxis axis_of(const WindowGeometry *geometry, int index) {
                         axis->size > 1 ? axis->dilation : 1, axis->pad_begin};
 }
 
+// Other shapes and other windows may read the same matrix. A filter's size and a tile's outputs
+// settle the transform, and all but the filter's width are less than MOST_POINTS.
+static int derived_kind(const Winograd *conv) {
+  int window = conv->x.size * MOST_POINTS + conv->y.size;
+  int tile = conv->x.transform->outputs * MOST_POINTS + conv->y.transform->outputs;
+  return DERIVED_TRANSFORMED + window * MOST_POINTS * MOST_POINTS + tile;
+}
+
 bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
   const LayerParams *params = node->params;
   const Tensor *x = node->inputs[LAYER_X], *residual = optional_input(node, LAYER_RESIDUAL);
@@ -41,14 +49,11 @@ bool prepare_winograd(Step *step, const Node *node, Weights *weights) {
   const Panels *panels = &weights->panels;
 
   Winograd *conv = step->state = arena_copy(step->arena, &plan, sizeof plan);
-  int kind = DERIVED_TRANSFORMED + conv->y.transform->points * 16 + conv->x.transform->points;
   void *transformed;
-  // Layers with other windows may read the same matrix.
-  kind += 256 * conv->y.size + 2048 * conv->x.size;
   size_t panel_bytes = panels->depth * PANEL_ROW_BYTES;
   // Allocated first: running out of memory later would leave a derived form that was never filled.
   float *panel = arena_allocate(step->arena, panel_bytes, 1);
-  if (weights_derive(weights, kind, (size_t)conv->weight_bytes, &transformed))
+  if (weights_derive(weights, derived_kind(conv), (size_t)conv->weight_bytes, &transformed))
     winograd_transform_weights(conv, panels, panel, transformed);
   arena_release(step->arena, panel, panel_bytes);
   conv->weights = transformed;
