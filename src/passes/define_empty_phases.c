@@ -25,12 +25,14 @@ static bool is_from_spectrum(const Tensor *part) {
 void define_empty_phases(Graph *graph) {
   for (Node *node = graph->first; node; node = node->next) {
     Tensor *ratio = node->op == &op_elementwise ? operand_of(node->outputs[0], FN_ATAN, 0) : NULL;
-    Tensor *imaginary = operand_of(ratio, FN_DIVIDE, 0);
-    if (!imaginary || !is_from_spectrum(imaginary) || !is_from_spectrum(ratio->producer->inputs[1]))
-      continue;
+    Tensor *imaginary = operand_of(ratio, FN_DIVIDE, 0), *real = operand_of(ratio, FN_DIVIDE, 1);
+    if (!imaginary || !is_from_spectrum(imaginary) || !is_from_spectrum(real)) continue;
     graph_insert_before(graph, node);
-    Tensor *is_real = emit_binary(graph, FN_EQUAL, imaginary, constant_float(graph, 0));
-    node_set_input(graph, node, 0, emit_select(graph, is_real, imaginary, ratio));
+    Tensor *zero = constant_float(graph, 0);
+    Tensor *is_real = emit_binary(graph, FN_EQUAL, imaginary, zero);
+    Tensor *is_empty =
+        emit_binary(graph, FN_AND, is_real, emit_binary(graph, FN_EQUAL, real, zero));
+    node_set_input(graph, node, 0, emit_select(graph, is_empty, imaginary, ratio));
   }
   graph->cursor = NULL;
 }

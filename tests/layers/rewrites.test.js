@@ -1,8 +1,9 @@
 // Rewrites round layers happen, and the results agree with onnxruntime-web.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { load } from '../api/support.js';
 import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
-import { randomTensor, runOnce, runOracle } from '../support/onnx-oracle.js';
+import { assertClose, randomTensor, runOnce, runOracle } from '../support/onnx-oracle.js';
 import { floats, scalar, stepsOf } from './support.js';
 
 for (const mode of ['nearest', 'linear', 'cubic']) {
@@ -130,6 +131,21 @@ test('layers whose rows would clash in the cache give the same results', () =>
     outputs: { y: 'float32' },
   }));
 
+test('a filter serves widths that pick different Winograd transforms', async (t) => {
+  const bytes = buildOnnx({
+    inputs: { x: { type: 'float32', dims: [1, 64, 40, 'width'] } },
+    constants: { w: floats(64, 64, 1, 7) },
+    nodes: [node('Conv', ['x', 'w'], 'y')],
+    outputs: { y: 'float32' },
+  });
+  const model = await load(t, bytes, { threads: 1 });
+  for (const width of [70, 8, 12]) {
+    const feeds = { x: floats(1, 64, 40, width) };
+    assertClose(model.runSync(feeds).y, (await runOracle(bytes, feeds)).y, { absolute: 3e-4 });
+    assert.ok((await model.profile(feeds)).some(({ op }) => op === 'Conv Winograd'));
+  }
+});
+
 test('the exported phase of an empty bin is 0, and any other 0 / 0 is still NaN', async () => {
   const graph = {
     inputs: { x: tensor('float32', [1, 16, 1], (i) => (i < 8 ? 3 : Math.sin(i * i))) },
@@ -152,4 +168,22 @@ test('the exported phase of an empty bin is 0, and any other 0 / 0 is still NaN'
       assert.ok(Math.abs(phase.data[2 * bin + 1] - expected[2 * bin + 1]) < 1e-5);
     }
   }
+});
+
+test('the exported phase of a bin whose real part is NaN is NaN', async () => {
+  const graph = {
+    opset: 17,
+    inputs: { x: tensor('float32', [1, 4, 1], [Number.NaN, 0, 0, 0]) },
+    constants: { zero: scalar('int64', 0), one: scalar('int64', 1) },
+    nodes: [
+      node('DFT', 'x', 'spectrum'),
+      node('Gather', ['spectrum', 'zero'], 'real', { axis: 2 }),
+      node('Gather', ['spectrum', 'one'], 'imaginary', { axis: 2 }),
+      node('Div', ['imaginary', 'real'], 'ratio'),
+      node('Atan', 'ratio', 'phase'),
+    ],
+    outputs: { phase: 'float32' },
+  };
+  const { phase } = await runOnce(buildOnnx(graph), graph.inputs);
+  assert.deepEqual([...phase.data], Array(4).fill(Number.NaN));
 });
