@@ -1,16 +1,18 @@
 import type { TensorType } from '../elements.ts';
-import { LanewiseError } from '../errors.ts';
+import { invalidInput, kindOf, LanewiseError } from '../errors.ts';
 import { loadModel } from '../load.ts';
 import { checkKind, optionsFrom } from '../options.ts';
 import type { Tensor } from '../tensor.ts';
 import type { LoadOptions, Model, Port, Runtime, Source, TensorLike } from '../types.ts';
 import { env } from './env.ts';
 
+type ExternalFile = string | { path: string; data: Source };
+
 export declare namespace InferenceSession {
   /** Options that are not listed are accepted and do nothing. */
   interface SessionOptions extends Record<string, unknown> {
     intraOpNumThreads?: number;
-    externalData?: readonly (string | { path: string; data: Source })[];
+    externalData?: readonly ExternalFile[];
   }
   interface RunOptions extends Record<string, unknown> {
     terminate?: boolean;
@@ -31,6 +33,12 @@ type SessionOptions = InferenceSession.SessionOptions;
 type RunOptions = InferenceSession.RunOptions;
 type Fetches = InferenceSession.FetchesType;
 
+function toPathAndSource(file: ExternalFile): [string, Source] {
+  if (typeof file === 'string') return [file, file];
+  if (typeof file?.path === 'string') return [file.path, file.data];
+  throw invalidInput('each entry of externalData must be a path, or have a path and data');
+}
+
 function toLoadOptions(options?: SessionOptions): LoadOptions {
   const { intraOpNumThreads, externalData } = optionsFrom(options);
   checkKind('externalData', externalData, Array.isArray(externalData), 'a list');
@@ -38,12 +46,19 @@ function toLoadOptions(options?: SessionOptions): LoadOptions {
     threads: intraOpNumThreads || env.wasm.numThreads || undefined,
     worker: env.wasm.proxy,
     relaxedSimd: env.wasm.simd === 'fixed' ? false : undefined,
-    externalData: Object.fromEntries(
-      (externalData ?? []).map((file) =>
-        typeof file === 'string' ? [file, file] : [file.path, file.data],
-      ),
-    ),
+    externalData: Object.fromEntries(Array.from(externalData ?? [], toPathAndSource)),
   };
+}
+
+function partOf(buffer: unknown, byteOffset: number, byteLength?: number): Uint8Array {
+  // A Uint8Array would copy any other source, and ignore the range.
+  if (!kindOf(buffer).endsWith('ArrayBuffer'))
+    throw invalidInput(`with a byteOffset the model must be an ArrayBuffer, not ${kindOf(buffer)}`);
+  try {
+    return new Uint8Array(buffer as ArrayBufferLike, byteOffset, byteLength);
+  } catch {
+    throw invalidInput('byteOffset and byteLength must lie within the buffer');
+  }
 }
 
 function toMetadata({ name, type, dims }: Port): InferenceSession.ValueMetadata {
@@ -84,10 +99,7 @@ export class InferenceSession {
     if (typeof second !== 'number')
       return new InferenceSession(await loadModel(source, toLoadOptions(second)));
     const [byteLength, options] = typeof third === 'object' ? [undefined, third] : [third, fourth];
-    return InferenceSession.create(
-      new Uint8Array(source as ArrayBufferLike, second, byteLength),
-      options,
-    );
+    return InferenceSession.create(partOf(source, second, byteLength), options);
   }
 
   run(

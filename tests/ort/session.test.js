@@ -104,6 +104,21 @@ agree('the same mistakes are refused', async (ort) => {
   return outcomes;
 });
 
+test('a wrong range or list of external data is refused by name', async () => {
+  const bytes = read('arithmetic.onnx');
+  for (const [message, ...args] of [
+    [/within the buffer/, bytes.buffer, -1],
+    [/within the buffer/, bytes.buffer, bytes.length + 1],
+    [/within the buffer/, bytes.buffer, 1, bytes.length],
+    [/not Uint8Array/, bytes, 1],
+    [/externalData/, bytes, { externalData: [null] }],
+    [/externalData/, bytes, { externalData: [{ data: bytes }] }],
+  ]) {
+    const expected = { name: 'LanewiseError', code: 'invalid-input', message };
+    await assert.rejects(lanewise.InferenceSession.create(...args), expected);
+  }
+});
+
 test("onnxruntime's own tensors serve as feeds", async () => {
   const session = await lanewise.InferenceSession.create(path('arithmetic.onnx'));
   const { sum } = await session.run(feedsOf(onnxruntime));
