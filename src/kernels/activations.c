@@ -46,7 +46,6 @@ ALWAYS_INLINE void activate_strip(Function function, const char *input, v128_t m
 
 ALWAYS_INLINE void activate(Function function, size_t count, char *output, const char *input,
                             float alpha) {
-
   for (size_t left = count * sizeof(float); left > 0; left -= STRIP_BYTES) {
     v128_t x[MOST_ABREAST];
     activate_strip(function, input, wasm_f32x4_splat(-alpha), x);
@@ -65,7 +64,6 @@ ALWAYS_INLINE void activate(Function function, size_t count, char *output, const
 DEFINE_ACTIVATION(activate_sigmoid, FN_SIGMOID)
 DEFINE_ACTIVATION(activate_swish, FN_SWISH)
 DEFINE_ACTIVATION(activate_tanh, FN_TANH)
-
 DEFINE_ACTIVATION(activate_gelu_tanh, FN_GELU_TANH)
 
 void activate_gelu(size_t length, void *output, const void *const *inputs,

@@ -11,7 +11,6 @@ enum {
   // Pairs scale each row anew for each block, which costs as much as a few columns.
   PAIRED_BLOCK_COLUMNS = 512,
   MOST_PAIRED_CHUNK_BYTES = 1 << 20,
-
   MOST_BLOCK_COLUMNS = 1024,
   // Rows go through the tiles in chunks whose inputs and outputs stay in the first-level cache.
   CHUNK_BYTES = 16 << 10,

@@ -70,8 +70,8 @@ void product_run(const Product *product, const Block *block, void *scratch);
 // How the work of some products of one size is cut into a stage's items.
 typedef struct ProductGrid {
   size_t rows, columns;
-  size_t block_columns, column_blocks, tile_rows,
-      row_tiles; // The last tile takes the remainder too, so none is left thin.
+  size_t block_columns, column_blocks;
+  size_t tile_rows, row_tiles; // The last tile takes the remainder too, so none is left thin.
   size_t items;
   double item_cycles;
   uint64_t scratch_bytes; // For product_run().

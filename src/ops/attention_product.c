@@ -26,8 +26,8 @@ typedef struct Attention {
   Product products[2]; // With the keys, and with the values.
   size_t queries, keys, chunks;
   bool tries_words;
-  size_t packed_offsets[2], word_offsets[2], queries_offset,
-      scores_offset; // In the thread's scratch.
+  // In the thread's scratch.
+  size_t packed_offsets[2], word_offsets[2], queries_offset, scores_offset;
 } Attention;
 
 static float *matrix_of(const Work *work, int which, size_t batch) {

@@ -61,7 +61,6 @@ static void infer(Node *node) {
 
 static void prepare(Step *step, const Node *node) {
   const Tensor *input = node->inputs[DATA], *output = node->outputs[0];
-  if (is_view_of(output, input) || is_view_of(input, output)) return;
   Region from = region_of(input), to = region_as(output, &input->shape);
   prepare_move(step, &to, &from, &input->shape);
 }

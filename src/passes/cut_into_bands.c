@@ -12,8 +12,8 @@ enum {
   BAND_BYTES = 2 << 20,
   MOST_LAYERS = 4,
   LEAST_ROWS_PER_SHARED_ROW = 32,
-  MOST_REPEATED_DEPTH =
-      64, // With more multiplies an element, the repeats cost more than the memory.
+  // With more multiplies an element, the repeats cost more than the memory.
+  MOST_REPEATED_DEPTH = 64,
 };
 
 enum { ROWS = 1 }; // The axis.
