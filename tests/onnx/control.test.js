@@ -31,6 +31,35 @@ async function assertRunsMatch(graph, allFeeds) {
   model.dispose();
 }
 
+describe('nodes out of order', () => {
+  test('in a long chain', () => {
+    const nodes = Array.from({ length: 2000 }, (_, i) => node('Neg', `x${i}`, `x${i + 1}`));
+    return assertMatchesOracle({
+      inputs: { x0: floats(3) },
+      nodes: nodes.reverse(),
+      outputs: { x2000: FLOAT },
+    });
+  });
+
+  test('before the maker of what only a nested branch reads', () => {
+    const branch = (only) => ({ nodes: [only], outputs: { out: FLOAT } });
+    const choice = (output, chosen) =>
+      node('If', 'c', output, {
+        then_branch: branch(chosen),
+        else_branch: branch(node('Neg', 'x', 'out')),
+      });
+    return assertMatchesOracle({
+      inputs: { c: bool(1), x: floats(2, 3) },
+      nodes: [
+        node('Mul', ['picked', 'x'], 'y'),
+        choice('picked', choice('out', node('Exp', 'twice', 'out'))),
+        node('Add', ['x', 'x'], 'twice'),
+      ],
+      outputs: { y: FLOAT },
+    });
+  });
+});
+
 describe('If', () => {
   const branch = (nodes, constants) => ({ nodes, constants, outputs: { out: FLOAT } });
 

@@ -191,7 +191,7 @@ describe('refusals', () => {
       'a cycle',
       [node('Relu', 'z', 'y'), node('Relu', 'y', 'z')],
       'invalid-model',
-      /'z' is used before/,
+      /'y' is used before/,
     ],
     ['an output that nothing makes', [], 'invalid-model', /'y' is used before/],
     [

@@ -237,7 +237,7 @@ Tensor **onnx_translate_nodes(Scope *scope, const OnnxGraph *graph) {
   Importer *importer = scope->importer;
   const Origin *origin = importer->graph->origin;
   require(++importer->depth <= MAX_NESTING, "graphs are nested more than %d deep", MAX_NESTING);
-  for (int i = 0; i < graph->node_count; i++) translate_node(scope, &graph->nodes[i]);
+  for (int i = 0; i < graph->node_count; i++) translate_node(scope, graph->order[i]);
   importer->depth--;
   importer->graph->origin = origin;
 

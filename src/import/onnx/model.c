@@ -103,6 +103,7 @@ static void parse_attribute_value(Parser parser, Field *field, Attribute *attrib
     attribute->graph = arena_new(arena, OnnxGraph);
     attribute->count = 1;
     parse_graph(parser, field->payload, attribute->graph);
+    onnx_order_nodes(attribute->graph, arena);
     break;
   default: *arena_push(arena, attribute->tensors, attribute->count) = field->payload;
   }
@@ -192,6 +193,7 @@ static void parse_function(Parser parser, Span message, OnnxModel *model) {
     case FUNCTION_OPSET: parse_opset(arena, field.payload, &function->opset); break;
     }
   }
+  onnx_order_nodes(body, arena);
   name_operator(arena, signature);
   const char *key = join_names(arena, signature->full_name, signature->overload);
   names_set(&model->functions, arena, key, function);
@@ -214,4 +216,5 @@ void onnx_parse_model(OnnxModel *model, File *file, Arena *arena) {
     }
   }
   require(model->graph.outputs.count, "the file holds no ONNX graph with outputs");
+  onnx_order_nodes(&model->graph, arena);
 }

@@ -70,6 +70,9 @@ struct OnnxGraph {
   NameList inputs, outputs;
   SpanList input_types, output_types; // Not for a function's body.
   SpanList initializers, sparse_initializers;
+
+  const OnnxNode **order; // The nodes, each after those that it depends on.
+  NameList outer_names;   // What it reads from the graphs around it.
 };
 
 typedef struct OnnxFunction {
@@ -87,6 +90,9 @@ typedef struct OnnxModel {
 } OnnxModel;
 
 void onnx_parse_model(OnnxModel *model, File *file, Arena *arena);
+
+// Fills in `order` and `outer_names`, which its subgraphs must already have.
+void onnx_order_nodes(OnnxGraph *graph, Arena *arena);
 
 // The model's own function that a node calls, or NULL.
 OnnxFunction *onnx_find_function(const OnnxModel *model, const OnnxNode *node, Arena *arena);
