@@ -7,6 +7,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+PACKED_BITS = {"int2": 2, "int4": 4}
+
 
 @dataclass(eq=False)
 class Tensor:
@@ -32,7 +34,7 @@ def feed(data, type=None, **fields):
     data = np.asarray(data)
     default = {"float64": "float32", "int64": "int32", "complex128": "complex64"}
     type = type or default.get(data.dtype.name, data.dtype.name)
-    return Tensor(type, data.shape, data.astype("int8" if type == "int4" else type), **fields)
+    return Tensor(type, data.shape, data.astype("int8" if type in PACKED_BITS else type), **fields)
 
 
 def constant(data, type=None, **fields):
@@ -90,10 +92,10 @@ class Graph:
 
 
 def stored_bytes(tensor):
-    if tensor.type != "int4":
+    if tensor.type not in PACKED_BITS:
         return tensor.data.tobytes()
-    nibbles = np.append(tensor.data.ravel() & 15, [0] * (tensor.data.size % 2)).astype("uint8")
-    return (nibbles[::2] | nibbles[1::2] << 4).tobytes()
+    bits = tensor.data.reshape(-1, 1) >> np.arange(PACKED_BITS[tensor.type]) & 1
+    return np.packbits(bits, bitorder="little").tobytes()
 
 
 def describe_quantization(tensor, index_of):

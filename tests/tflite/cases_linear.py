@@ -203,6 +203,12 @@ direct.apply("FULLY_CONNECTED", [x, blocks, None], options=options("FullyConnect
 spelled.apply("FULLY_CONNECTED", [x, real, None], options=options("FullyConnected"))
 record("FULLY_CONNECTED blockwise int4", direct, oracle_graphs=[spelled])
 
+crumbs = np.arange(8 * 64).reshape(8, 64) ** 2 // 7 % 4 - 2
+narrow = constant(crumbs, "int2", scale=np.linspace(1, 2, 8))
+case("FULLY_CONNECTED int2", [x, narrow, None], options=options("FullyConnected"))
+case("CAST int2 to float32", [constant([-2, 1, 0, -1, 1], "int2")])
+case("EMBEDDING_LOOKUP int2", [feed([7, 0, 3]), narrow])
+
 for adj_x in False, True:
     for adj_y in False, True:
         a, b = floats(2, 1, *[(5, 7), (7, 5)][adj_x]), floats(3, *[(7, 6), (6, 7)][adj_y])

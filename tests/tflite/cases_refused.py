@@ -31,6 +31,7 @@ refuse(
 )
 state = Tensor("int4", (90,), is_variable=True, scale=1)
 refuse("4-bit state", "unsupported", "variable.*4 bits", alone("DEQUANTIZE", [state]))
+refuse("2-bit results", "unsupported", "2-bit.*weights", alone("CAST", [x], "int2"))
 refuse("strings", "unsupported", "string tensors", alone("CAST", [x], "string"))
 refuse(
     "the sign bit activation",

@@ -61,7 +61,7 @@ enum SparsitySlot { SPARSITY_ORDER, SPARSITY_BLOCK_MAP, SPARSITY_LEVELS };
 enum LevelSlot { LEVEL_IS_SPARSE, LEVEL_DENSE_SIZE, LEVEL_SEGMENTS, LEVEL_INDICES = 4 };
 
 // The element types that are none of ours.
-enum FileType { FILE_COMPLEX64 = 8, FILE_RESOURCE = 13 };
+enum FileType { FILE_COMPLEX64 = 8, FILE_RESOURCE = 13, FILE_INT2 = 19 };
 
 enum BuiltinCode { BUILTIN_CUSTOM = 32 };
 

@@ -12,13 +12,12 @@ static Type read_type(uint8_t code) {
   static const uint8_t types[] = {
       LW_FLOAT32, LW_FLOAT16, LW_INT32,  LW_UINT8,   LW_INT64,    NONE,      LW_BOOL,
       LW_INT16,   LW_UINT64,  LW_INT8,   LW_FLOAT64, NONE,        LW_UINT64, LW_INT32,
-      NONE,       LW_UINT32,  LW_UINT16, LW_INT4,    LW_BFLOAT16, NONE,      LW_UINT4,
+      NONE,       LW_UINT32,  LW_UINT16, LW_INT4,    LW_BFLOAT16, LW_INT4,   LW_UINT4,
   };
   if (code < COUNT_OF(types) && types[code] != NONE) return types[code];
   const char *name = code == 5    ? "string"
                      : code == 11 ? "complex128"
                      : code == 14 ? "variant"
-                     : code == 19 ? "int2"
                      : code <= 22 ? "float8"
                                   : "unknown";
   fail_unsupported("%s tensors are not supported", name);
@@ -131,6 +130,24 @@ bool quantization_agrees(const Value *a, const Value *b) {
 
 // ---- Contents ----
 
+static bool is_2_bit(const Value *value) {
+  return flat_byte(&value->table, TENSOR_TYPE) == FILE_INT2;
+}
+
+// There are no kernels for 2 bits, so such weights are widened to 4.
+static Tensor *read_2_bit(Importer *importer, const Value *value, uint64_t offset, size_t bytes) {
+  importer_spend(importer, bytes);
+  Tensor *wide = constant_new(importer->graph, LW_INT4, value->shape, NULL);
+  uint8_t *data = wide->data;
+  file_read(importer->file, offset, data, bytes);
+  // In place, from the end. Multiplying by 7 spreads each sign bit upwards.
+  for (size_t i = stored_bytes(LW_INT4, &value->shape); i--;) {
+    unsigned pair = data[i / 2] >> (i % 2 * 4), nibbles = (pair & 3) | (pair & 12) << 2;
+    data[i] = (uint8_t)(nibbles | (nibbles & 0x22) * 7);
+  }
+  return wide;
+}
+
 static Tensor *read_constant(Importer *importer, const Value *value, int32_t buffer,
                              Extent extent) {
   // Subgraphs share weights by sharing buffers, and those should be packed only once.
@@ -138,8 +155,10 @@ static Tensor *read_constant(Importer *importer, const Value *value, int32_t buf
   if (*shared && (*shared)->type == value->type && shape_equal(&(*shared)->shape, &value->shape))
     return *shared;
   size_t bytes = stored_bytes(value->type, &value->shape);
+  if (is_2_bit(value)) bytes = divide_up(bytes, 2);
   require(bytes <= extent.bytes, "a %s tensor of shape %s has only %llu bytes of data",
           type_name(value->type), shape_text(&value->shape).text, (unsigned long long)extent.bytes);
+  if (is_2_bit(value)) return *shared = read_2_bit(importer, value, extent.offset, bytes);
   return *shared = constant_in_file(importer->graph, value->type, value->shape, importer->file,
                                     extent.offset);
 }
@@ -161,6 +180,8 @@ static void read_contents(Importer *importer, Value *value) {
   int32_t buffer = flat_int(&value->table, TENSOR_BUFFER);
   Extent extent = buffer_extent(importer, buffer);
   FlatTable sparsity = flat_table(&value->table, TENSOR_SPARSITY);
+  if (is_2_bit(value) && (sparsity.file || !extent.bytes))
+    fail_unsupported("2-bit tensors are supported only as dense weights");
   if (flat_byte(&value->table, TENSOR_IS_VARIABLE))
     value->variable = new_state(importer, value);
   else if (sparsity.file)
