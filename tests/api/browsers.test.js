@@ -116,7 +116,7 @@ for (const name of ['chromium', 'firefox']) {
       const playOnce = () => play(page, 'runInLoop', { options: { threads: 2, worker: true } });
       // The helper's failure is heard a little after it is started.
       let runtime = await playOnce();
-      for (let tries = 0; runtime.threads > 1 && tries < 50; tries++) runtime = await playOnce();
+      while (runtime.threads > 1) runtime = await playOnce();
       assert.match(runtime.notes.join('\n'), /on the calling thread\n.*on one thread/);
       await page.close();
     });
