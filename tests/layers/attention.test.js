@@ -1,9 +1,9 @@
 // Spelled-out attention becomes one step, and agrees with onnxruntime-web.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
-import { randomTensor, runOnce } from '../support/onnx-oracle.js';
-import { floats, scalar, stepsOf } from './support.js';
+import { buildOnnx, ints, node, scalar, tensor } from '../support/onnx-builder.js';
+import { floats, randomTensor, runOnce } from '../support/onnx-oracle.js';
+import { stepsOf } from './support.js';
 
 for (const [queries, keys] of [
   [1, 37],

@@ -4,8 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { load } from '../api/support.js';
 import { buildOnnx, node, ONNX_TYPES } from '../support/onnx-builder.js';
-import { assertMatchesOracle, randomTensor } from '../support/onnx-oracle.js';
-import { floats } from './support.js';
+import { assertMatchesOracle, floats, randomTensor } from '../support/onnx-oracle.js';
 
 const weights = (...dims) => randomTensor('float32', dims, -0.1, 0.1);
 

@@ -3,9 +3,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { loadModel } from '../../dist/index.js';
-import { buildOnnx, float, ints, node, ONNX_TYPES } from '../support/onnx-builder.js';
-import { constant, oneNode, randomTensor, runOnce } from '../support/onnx-oracle.js';
-import { floats, scalar, stepsOf } from './support.js';
+import { buildOnnx, float, ints, node, ONNX_TYPES, scalar } from '../support/onnx-builder.js';
+import { constant, floats, oneNode, randomTensor, runOnce } from '../support/onnx-oracle.js';
+import { stepsOf } from './support.js';
 
 for (const [kind, weights] of [
   ['constant', constant],

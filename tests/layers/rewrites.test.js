@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { load } from '../api/support.js';
-import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
-import { assertClose, randomTensor, runOnce, runOracle } from '../support/onnx-oracle.js';
-import { floats, scalar, stepsOf } from './support.js';
+import { buildOnnx, ints, node, scalar, tensor } from '../support/onnx-builder.js';
+import { assertClose, floats, randomTensor, runOnce, runOracle } from '../support/onnx-oracle.js';
+import { stepsOf } from './support.js';
 
 for (const mode of ['nearest', 'linear', 'cubic']) {
   test(`a pointwise convolution goes ahead of a ${mode} enlargement`, async () => {

@@ -1,9 +1,6 @@
 import { loadModel } from '../../dist/index.js';
-import { buildOnnx, tensor } from '../support/onnx-builder.js';
-import { assertMatchesOracle, randomTensor } from '../support/onnx-oracle.js';
-
-export const floats = (...dims) => randomTensor('float32', dims);
-export const scalar = (type, value) => tensor(type, [], [value]);
+import { buildOnnx } from '../support/onnx-builder.js';
+import { assertMatchesOracle } from '../support/onnx-oracle.js';
 
 /** Checks both builds, and returns the operators of the steps that ran. */
 export async function stepsOf(graph, options) {

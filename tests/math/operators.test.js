@@ -3,11 +3,10 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { loadModel } from '../../dist/index.js';
-import { buildOnnx, float, ints, ONNX_TYPES, tensor } from '../support/onnx-builder.js';
+import { buildOnnx, float, ints, ONNX_TYPES, scalar, tensor } from '../support/onnx-builder.js';
 import { assertClose, constant, oneNode, randomTensor, runOnce } from '../support/onnx-oracle.js';
 import { check, checkSketch, Sketch } from './sketch.js';
 
-const scalar = (type, value) => tensor(type, [], [value]);
 const floats = (dims, low, high) => randomTensor('float32', dims, low, high);
 const bytes = (type, dims) =>
   type === 'int8' ? randomTensor(type, dims, -128, 128) : randomTensor(type, dims, 0, 256);

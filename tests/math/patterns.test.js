@@ -2,10 +2,8 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { ints, tensor } from '../support/onnx-builder.js';
-import { randomTensor } from '../support/onnx-oracle.js';
+import { floats } from '../support/onnx-oracle.js';
 import { check, checkSketch, Sketch } from './sketch.js';
-
-const floats = (...dims) => randomTensor('float32', dims);
 
 /** Each pattern is a function of the operators and an input, and must take exactly `steps`. */
 function expectSteps(dims, steps, patterns) {

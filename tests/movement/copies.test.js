@@ -3,9 +3,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { loadModel } from '../../dist/index.js';
 import { buildOnnx, ints, node, tensor } from '../support/onnx-builder.js';
-import { assertMatchesOracle, randomTensor } from '../support/onnx-oracle.js';
-
-const floats = (...dims) => randomTensor('float32', dims);
+import { assertMatchesOracle, floats, randomTensor } from '../support/onnx-oracle.js';
 
 /** Checks the answers, then how many steps there are of each operator in `counts`. */
 async function assertSteps(graph, counts) {

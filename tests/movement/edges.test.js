@@ -6,12 +6,12 @@ import { buildOnnx, ints, tensor } from '../support/onnx-builder.js';
 import {
   assertMatchesOracle,
   constant,
+  floats,
   oneNode,
   randomTensor,
   runOnce,
 } from '../support/onnx-oracle.js';
 
-const floats = (...dims) => randomTensor('float32', dims);
 const list = (...values) => constant(ints(...values));
 const vector = (...values) => tensor('float32', [values.length], values);
 const run = (graph, options) => runOnce(buildOnnx(graph), graph.inputs, options);

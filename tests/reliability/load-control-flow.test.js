@@ -4,12 +4,11 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { seededRandom } from '../api/models.js';
 import { load } from '../api/support.js';
-import { buildOnnx, ints, node, ONNX_TYPES, tensor } from '../support/onnx-builder.js';
+import { buildOnnx, ints, node, ONNX_TYPES, scalar, tensor } from '../support/onnx-builder.js';
 import { assertClose, runOracle } from '../support/onnx-oracle.js';
 
 const [FIRST, LAST] = (process.env.GRAPH_SEEDS ?? '1-30').split('-').map(Number);
 
-const scalar = (type, value) => tensor(type, [], [value]);
 const vectors = (names) =>
   Object.fromEntries(names.map((name) => [name, { type: 'float32', dims: [`${name}_length`] }]));
 

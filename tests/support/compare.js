@@ -40,7 +40,7 @@ export function numbersOf({ type, data }) {
 }
 
 /** ‖got − expected‖ / max(‖expected − zeroPoint‖, 0.001·√n). NaN if only one of them has a NaN. */
-export function relativeError(got, expected, { zeroPoint = 0, compareFirst } = {}) {
+function relativeError(got, expected, { zeroPoint = 0, compareFirst } = {}) {
   const count = compareFirst ?? expected.length;
   let difference = 0;
   let size = 0;

@@ -46,6 +46,8 @@ export function tensor(type, dims, values = () => 0) {
   };
 }
 
+export const scalar = (type, value) => tensor(type, [], [value]);
+
 /** An int64 vector, such as a shape or a list of axes. */
 export const ints = (...values) => tensor('int64', [values.length], values);
 

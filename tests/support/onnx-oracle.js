@@ -19,6 +19,8 @@ export function randomTensor(type, dims, low = -1, high = 1) {
   });
 }
 
+export const floats = (...dims) => randomTensor('float32', dims);
+
 /** With its optimizations off, because they change some answers. */
 export async function runOracle(bytes, feeds) {
   const options = { graphOptimizationLevel: 'disabled', logSeverityLevel: 3 };
