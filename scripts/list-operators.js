@@ -63,7 +63,8 @@ or output that is not supported fails the load by name; none is ignored if it co
 | Random operators | Each node's numbers follow from its seed, or without one from its place in the model. They repeat from load to load, differ from run to run, and are not ONNX Runtime's |
 | \`GroupQueryAttention\` | With one row in the batch and a cache of exactly the earlier tokens, \`seqlens_k\` must count them all. Quantized caches are not supported |
 | \`MultiHeadAttention\` | Packed keys and values and shared cache buffers are not supported |
-| \`MatMulNBits\`, \`GatherBlockQuantized\` | 4 or 8 bits with integer zero points. \`g_idx\` is not supported |
+| \`MatMulNBits\`, \`GatherBlockQuantized\` | 2, 4 or 8 bits; 2-bit weights take 4 bits each in memory. \`g_idx\` is not supported |
+| \`MatMulBnb4\` | Its weights take 32 bits each in memory |
 
 ${section(
   'Default domain',

@@ -158,6 +158,8 @@ describe('MatMulNBits', () => {
     [4, 70, 17, 16],
     [4, 256, 40, 128],
     [8, 96, 9, 32],
+    [2, 128, 24, 32],
+    [2, 70, 9, 16],
   ]) {
     test(`${bits} bits, ${K} by ${N} in blocks of ${block_size}`, async () => {
       const blocks = Math.ceil(K / block_size);
@@ -174,6 +176,28 @@ describe('MatMulNBits', () => {
         await product([floats(1, rows, K), ...weights]);
         await product([floats(rows, K), ...weights, zeroPoints, undefined, constant(floats(N))]);
       }
+    });
+  }
+
+  test('zero points that are not integers', () => {
+    const weights = [constant(bytes('uint8', 9, 3, 16)), scales(27)];
+    const zeroPoints = constant(randomTensor('float32', [27], 5, 10));
+    return check(
+      'com.microsoft:MatMulNBits',
+      [floats(2, 5, 96), ...weights, zeroPoints],
+      { bits: 4, K: 96, N: 9, block_size: 32 },
+      'float32',
+      { absolute: 1e-5 },
+    );
+  });
+});
+
+describe('MatMulBnb4', () => {
+  for (const [quant_type, name] of ['FP4', 'NF4'].entries()) {
+    test(`${name}, with blocks that cross rows`, () => {
+      const inputs = [floats(2, 3, 37), constant(bytes('uint8', 167)), scales(21)];
+      const attributes = { K: 37, N: 9, block_size: 16, quant_type };
+      return check('com.microsoft:MatMulBnb4', inputs, attributes, 'float32', { absolute: 1e-7 });
     });
   }
 });
@@ -199,7 +223,7 @@ describe('GatherBlockQuantized', () => {
       await gather([nibbles(32, 8), indices, scales(2, 8)], { quantize_axis: 0, gather_axis: 1 });
     });
   }
-  for (const bits of [4, 8]) {
+  for (const bits of [2, 4, 8]) {
     test(`${bits} bits packed in bytes`, async () => {
       const table = constant(bytes('uint8', 9, 8 * bits));
       await gather([table, indices, scales(9, 4)], { bits });

@@ -146,83 +146,6 @@ static Tensor *dynamic_product(Call *call) {
                       TENSORS(a[0], inputs[1], a[1], inputs[2], a[2], inputs[3], inputs[4]));
 }
 
-// ---- Weights quantized in blocks ----
-
-static Type packed_type(Call *call) {
-  int bits = int_attribute(call, "bits", 4);
-  if (bits != 4 && bits != 8) fail_unsupported("%d-bit weights are not supported", bits);
-  return bits == 4 ? LW_UINT4 : LW_UINT8;
-}
-
-// Zero points packed in bytes, for scales of this shape. By default they are the middle value.
-static Tensor *unpack_zero_points(Graph *graph, Tensor *packed, Type type, Shape shape) {
-  if (!packed) return constant_new(graph, type, (Shape){0}, &(uint8_t){type == LW_UINT4 ? 8 : 128});
-  if (packed->is_constant && packed->type != LW_UINT8)
-    fail_unsupported("zero points of type %s are not supported", type_name(packed->type));
-  int32_t blocks = shape_last(&shape);
-  if (type == LW_UINT8 || blocks % 2 == 0) return onnx_reinterpret(graph, packed, type, shape);
-  // Each row ends with half a byte of padding.
-  shape.dims[shape.rank - 1]++;
-  Tensor *padded = emit(graph, &op_dequantize, &(QuantizeParams){0},
-                        onnx_reinterpret(graph, packed, type, shape), constant_float(graph, 1));
-  return emit_cast(graph, emit_slice(graph, padded, -1, 0, blocks), LW_UINT8);
-}
-
-// A constant keeps its place in the file, so that it is read only when it is packed.
-static Tensor *reshape_weights(Call *call, Tensor *weights, Shape shape) {
-  Tensor *stored = onnx_as_stored(call->importer, weights);
-  if (!stored->is_constant) return emit_reshape(call->graph, weights, shape);
-  Tensor *reshaped = onnx_reinterpret(call->graph, stored, stored->type, shape);
-  return onnx_widen(call->importer, reshaped, stored->type);
-}
-
-static Tensor *low_bit_product(Call *call) {
-  enum { A, B, SCALES, ZERO_POINTS, GROUPS, BIAS };
-  Graph *graph = call->graph;
-  Tensor **inputs = call->inputs, *a = inputs[A];
-  int32_t depth = required_int_attribute(call, "K"), width = required_int_attribute(call, "N");
-  int32_t block_size = required_int_attribute(call, "block_size");
-  require(depth > 0 && width > 0 && block_size > 1 && block_size % 2 == 0,
-          "K, N and block_size must be positive, and block_size even");
-  refuse_input(call, GROUPS, "g_idx");
-  if (flag_attribute(call, "weight_prepacked"))
-    fail_unsupported("prepacked weights are not supported");
-  ignore_attributes(call, "accuracy_level"); // It only permits less accuracy.
-
-  int32_t blocks = (depth - 1) / block_size + 1;
-  int32_t padded_depth = checked_dim((int64_t)blocks * block_size);
-  if (padded_depth > depth)
-    a = emit(graph, &op_pad, &(PadParams){PAD_CONSTANT}, a,
-             CONSTANT_INTS(graph, 0, padded_depth - depth), NULL, CONSTANT_INTS(graph, -1));
-  Type type = packed_type(call);
-  Tensor *weights =
-      emit(graph, &op_dequantize, (&(QuantizeParams){1, block_size}),
-           onnx_reinterpret(graph, inputs[B], type, SHAPE(width, padded_depth)),
-           reshape_weights(call, inputs[SCALES], SHAPE(width, blocks)),
-           unpack_zero_points(graph, inputs[ZERO_POINTS], type, SHAPE(width, blocks)));
-  return emit_add_optional(graph, emit_matmul(graph, a, weights, true), inputs[BIAS]);
-}
-
-static Tensor *low_bit_gather(Call *call) {
-  Graph *graph = call->graph;
-  Tensor *table = call->inputs[0], *scales = call->inputs[2], *zero_points = call->inputs[3];
-  QuantizeParams params = {int_attribute(call, "quantize_axis", 1),
-                           int_attribute(call, "block_size", 128)};
-  Type type = packed_type(call);
-  const Tensor *stored_scales = onnx_as_stored(call->importer, scales);
-  if (!table->is_constant || !stored_scales->is_constant)
-    fail_unsupported("the table and its scales must be constants");
-  if (table->type == LW_UINT8) {
-    Shape shape = table->shape;
-    require(shape.rank && stored_scales->shape.rank, "the table and its scales cannot be scalars");
-    if (type == LW_UINT4) shape.dims[shape.rank - 1] = checked_dim(2 * (int64_t)shape_last(&shape));
-    table = onnx_reinterpret(graph, table, type, shape);
-    zero_points = unpack_zero_points(graph, zero_points, type, stored_scales->shape);
-  }
-  return emit_gather(graph, emit(graph, &op_dequantize, &params, table, scales, zero_points),
-                     call->inputs[1], int_attribute(call, "gather_axis", 0));
-}
-
 const OperatorRow onnx_quantized_rows[] = {
     {"DequantizeLinear", dequantize_linear, 2, 3},
     {"DynamicQuantizeLinear", dynamic_quantize, 1, 1},
@@ -231,9 +154,7 @@ const OperatorRow onnx_quantized_rows[] = {
     {"QuantizeLinear", quantize_linear, 2, 3},
     {"com.microsoft:DequantizeLinear", dequantize_linear, 2, 3},
     {"com.microsoft:DynamicQuantizeMatMul", dynamic_product, 3, 5},
-    {"com.microsoft:GatherBlockQuantized", low_bit_gather, 3, 4},
     {"com.microsoft:MatMulIntegerToFloat", integer_product_to_float, 4, 7},
-    {"com.microsoft:MatMulNBits", low_bit_product, 3, 6},
     {"com.microsoft:QGemm", linear_gemm, 6, 9},
     {"com.microsoft:QLinearAdd", linear_binary, 2, 8},
     {"com.microsoft:QLinearAveragePool", linear_unary, 2, 5},

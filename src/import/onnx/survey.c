@@ -3,10 +3,10 @@
 #include "ops/custom.h"
 
 static const OperatorRow *const tables[] = {
-    onnx_elementwise_rows, onnx_movement_rows,      onnx_indexing_rows,  onnx_generator_rows,
-    onnx_reduction_rows,   onnx_normalization_rows, onnx_linear_rows,    onnx_spatial_rows,
-    onnx_quantized_rows,   onnx_control_rows,       onnx_recurrent_rows, onnx_attention_rows,
-    onnx_signal_rows,      onnx_ngram_rows};
+    onnx_elementwise_rows, onnx_movement_rows,      onnx_indexing_rows, onnx_generator_rows,
+    onnx_reduction_rows,   onnx_normalization_rows, onnx_linear_rows,   onnx_spatial_rows,
+    onnx_quantized_rows,   onnx_low_bit_rows,       onnx_control_rows,  onnx_recurrent_rows,
+    onnx_attention_rows,   onnx_signal_rows,        onnx_ngram_rows};
 
 typedef struct Survey {
   Importer *importer;

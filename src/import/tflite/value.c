@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "import/tflite/importer.h"
+#include "import/two_bits.h"
 #include "kernels/convert.h"
 #include "ops/control.h"
 #include "ops/elementwise.h"
@@ -134,20 +135,6 @@ static bool is_2_bit(const Value *value) {
   return flat_byte(&value->table, TENSOR_TYPE) == FILE_INT2;
 }
 
-// There are no kernels for 2 bits, so such weights are widened to 4.
-static Tensor *read_2_bit(Importer *importer, const Value *value, uint64_t offset, size_t bytes) {
-  importer_spend(importer, bytes);
-  Tensor *wide = constant_new(importer->graph, LW_INT4, value->shape, NULL);
-  uint8_t *data = wide->data;
-  file_read(importer->file, offset, data, bytes);
-  // In place, from the end. Multiplying by 7 spreads each sign bit upwards.
-  for (size_t i = stored_bytes(LW_INT4, &value->shape); i--;) {
-    unsigned pair = data[i / 2] >> (i % 2 * 4), nibbles = (pair & 3) | (pair & 12) << 2;
-    data[i] = (uint8_t)(nibbles | (nibbles & 0x22) * 7);
-  }
-  return wide;
-}
-
 static Tensor *read_constant(Importer *importer, const Value *value, int32_t buffer,
                              Extent extent) {
   // Subgraphs share weights by sharing buffers, and those should be packed only once.
@@ -158,9 +145,14 @@ static Tensor *read_constant(Importer *importer, const Value *value, int32_t buf
   if (is_2_bit(value)) bytes = divide_up(bytes, 2);
   require(bytes <= extent.bytes, "a %s tensor of shape %s has only %llu bytes of data",
           type_name(value->type), shape_text(&value->shape).text, (unsigned long long)extent.bytes);
-  if (is_2_bit(value)) return *shared = read_2_bit(importer, value, extent.offset, bytes);
-  return *shared = constant_in_file(importer->graph, value->type, value->shape, importer->file,
-                                    extent.offset);
+  Graph *graph = importer->graph;
+  if (!is_2_bit(value))
+    return *shared =
+               constant_in_file(graph, value->type, value->shape, importer->file, extent.offset);
+  importer_spend(importer, bytes);
+  Tensor *packed = constant_in_file(graph, LW_UINT8, SHAPE(checked_dim((int64_t)bytes)),
+                                    importer->file, extent.offset);
+  return *shared = widen_2_bits(graph, packed, value->type, value->shape);
 }
 
 // The state of a recurrent operator, which starts at zero.
