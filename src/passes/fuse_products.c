@@ -107,23 +107,30 @@ static const Tensor *before_regrouping(const Tensor *tensor) {
   return keeps_matrices ? reshape->inputs[0] : tensor;
 }
 
-// The product behind `scores`, which may have had a mask added.
-static const Node *masked_product(Graph *graph, const Tensor *scores, Tensor **mask) {
+// The product that gives `tensor`, if it has this shape before any regrouping.
+static const Node *product_behind(const Tensor *tensor, const Shape *shape) {
+  const Node *product = sole_use_of(before_regrouping(tensor), &op_batched_product);
+  return product && shape_equal(&product->outputs[0]->shape, shape) ? product : NULL;
+}
+
+// The product of shape `stack` behind `scores`, which may have had a mask added.
+static const Node *masked_product(Graph *graph, const Tensor *scores, const Shape *stack,
+                                  Tensor **mask) {
   const Tensor *sum = before_regrouping(scores);
   const Node *add = sole_use_of(sum, &op_elementwise);
-  if (!add) return sole_use_of(scores, &op_batched_product);
+  if (!add) return product_behind(scores, stack);
   for (int i = 0; i < 2 && ((const ElementwiseParams *)add->params)->function == FN_ADD; i++) {
-    const Node *product = sole_use_of(before_regrouping(add->inputs[i]), &op_batched_product);
+    const Node *product = product_behind(add->inputs[i], stack);
     Shape shape = add->inputs[1 - i]->shape;
     bool is_one_matrix = shape_product(&shape, 0, shape.rank - 2) == 1;
-    if (!product || !shape_equal(&product->outputs[0]->shape, &scores->shape) ||
-        shape_last(&shape) != shape_last(&scores->shape) ||
-        !(is_one_matrix || shape_equal(&sum->shape, &scores->shape)))
+    if (!product || tensor_count(sum) != shape_count(stack) ||
+        shape_last(&shape) != shape_last(stack) ||
+        !(is_one_matrix || shape_equal(&sum->shape, stack)))
       continue;
     *mask = add->inputs[1 - i];
     if (is_one_matrix)
       *mask = emit_reshape(graph, *mask, SHAPE((int32_t)shape_rows(&shape), shape_last(&shape)));
-    *mask = emit_with_rank(graph, *mask, scores->shape.rank);
+    *mask = emit_with_rank(graph, *mask, stack->rank);
     return product;
   }
   return NULL;
@@ -144,7 +151,8 @@ static const Tensor *before_clearing_nans(const Tensor *tensor) {
 
 static void join_attention(Graph *graph, Node *node) {
   const BatchedProductParams *mix = node->params;
-  const Tensor *weights = node->inputs[0], *uncleared = before_clearing_nans(weights);
+  const Tensor *weights = before_regrouping(node->inputs[0]),
+               *uncleared = before_clearing_nans(weights);
   const Node *softmax =
       uncleared ? produced_by(uncleared, &op_softmax) : sole_use_of(weights, &op_softmax);
   if (!softmax || !is_in_order(&mix->a_order) || weights->type != LW_FLOAT32) return;
@@ -152,7 +160,7 @@ static void join_attention(Graph *graph, Node *node) {
   int rank = weights->shape.rank;
   if (params->logarithm || resolve_axis(params->axis, rank) != rank - 1) return;
   Tensor *mask = NULL;
-  const Node *product = masked_product(graph, softmax->inputs[0], &mask);
+  const Node *product = masked_product(graph, softmax->inputs[0], &node->inputs[0]->shape, &mask);
   if (!product) return;
   AttentionProductParams attention = {*(const BatchedProductParams *)product->params, *mix,
                                       uncleared != NULL};

@@ -3,6 +3,7 @@
 // and its shape is checked only where it meets the data again.
 #include <math.h>
 
+#include "graph/constant.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/reduction.h"
@@ -190,10 +191,33 @@ static bool match_distributed(const Tensor *result, int side, Norm *norm) {
   return false;
 }
 
+// Whether the tensor is -(mean * factor), in any shapes that have one element for each group.
+static bool is_scaled_negative_mean(Tensor *shift, Tensor *factor, Source source) {
+  shift = before_reshapes(shift);
+  float zero;
+  if (!constant_is_float_scalar(operand_of(shift, FN_SUBTRACT, 0), &zero) || zero != 0)
+    return false;
+  Tensor *mean = other_factor(operand_of(shift, FN_SUBTRACT, 1), before_reshapes(factor));
+  return mean && same_source(mean_of(mean), source) && tensor_count(mean) == tensor_count(shift);
+}
+
+// LiteRT Torch's x * factor + (0 - mean * factor), with the statistics reshaped at the last moment.
+static bool match_flat_distributed(const Tensor *result, int side, Norm *norm) {
+  Tensor *product = operand_of(result, FN_ADD, side), *shift = operand_of(result, FN_ADD, !side);
+  for (int position = 0; position < 2; position++) {
+    Tensor *factor = operand_of(product, FN_MULTIPLY, position);
+    if (match_deviation(factor, true, norm))
+      return !norm->params.keeps_mean && other_factor(product, factor) == norm->source.x &&
+             lines_up(shift, norm->source) && is_scaled_negative_mean(shift, factor, norm->source);
+  }
+  return false;
+}
+
 static bool recognize_norm(Graph *graph, Node *node, int side) {
   Norm norm;
   if (!match_centered(node->outputs[0], side, &norm) &&
-      !match_distributed(node->outputs[0], side, &norm))
+      !match_distributed(node->outputs[0], side, &norm) &&
+      !match_flat_distributed(node->outputs[0], side, &norm))
     return false;
   norm.params.first_axis = first_axis(norm.source.mask);
   norm.params.last_axis = last_axis(norm.source.mask);

@@ -60,6 +60,34 @@ test('attention that clears NaNs gives zeros where all is masked', async () => {
   assert.deepEqual(steps, ['Attention']);
 });
 
+test('attention whose products see the batch and the heads as one axis', async () => {
+  for (const [maskDims, isOneStep] of [
+    [undefined, true],
+    [[1, 1, 5, 6], true],
+    [[2, 1, 1, 6], false],
+    [[1, 3, 5, 6], false],
+  ]) {
+    const steps = await stepsOf({
+      inputs: { q: floats(6, 5, 8), k: floats(6, 8, 6), v: floats(6, 6, 8) },
+      constants: {
+        heads: ints(2, 3, 5, 6),
+        flat: ints(6, 5, 6),
+        ...(maskDims && { mask: floats(...maskDims) }),
+      },
+      nodes: [
+        node('MatMul', ['q', 'k'], 'a'),
+        node('Reshape', ['a', 'heads'], 'b'),
+        maskDims ? node('Add', ['b', 'mask'], 'c') : node('Identity', 'b', 'c'),
+        node('Softmax', 'c', 'd'),
+        node('Reshape', ['d', 'flat'], 'e'),
+        node('MatMul', ['e', 'v'], 'y'),
+      ],
+      outputs: { y: 'float32' },
+    });
+    if (isOneStep) assert.deepEqual(steps, ['Attention']);
+  }
+});
+
 function maskedAttention(
   inputs,
   after = [node('Identity', 'mixed', 'y')],

@@ -78,6 +78,17 @@ function instanceNorm(ops, x) {
   return Add(Mul(x, factor), Sub(floats(6), Mul(center, factor)));
 }
 
+/** A layer norm whose statistics are a flat list, reshaped only where they meet the data. */
+function flatLayerNorm(ops, x, dims, { start = 0, shiftDims = dims } = {}) {
+  const { Sub, Mul, Reciprocal, Sqrt, Add, Reshape, Pow } = ops;
+  const average = (value) => Reshape(mean(ops, value, -1), ints(-1));
+  const center = average(x);
+  const variance = average(Pow(Sub(x, Reshape(center, ints(...dims))), 2));
+  const factor = Reciprocal(Sqrt(Add(variance, 1e-5)));
+  const shift = Reshape(Sub(start, Mul(factor, center)), ints(...shiftDims));
+  return Add(Mul(x, Reshape(factor, ints(...dims))), shift);
+}
+
 function softmax({ Sub, ReduceMax, Exp, Div, ReduceSum }, x, maximumAxis, sumAxis) {
   const powers = Exp(Sub(x, ReduceMax(x, ints(maximumAxis))));
   return Div(powers, ReduceSum(powers, ints(sumAxis)));
@@ -93,6 +104,8 @@ describe('norms and softmaxes', () => {
       return Mul(floats(6), Mul(x, Div(1, Sqrt(Add(mean(ops, Pow(x, 2), -1), 1e-6)))));
     },
     "TensorFlow's instance norm": instanceNorm,
+    "LiteRT Torch's layer norm": (ops, x) =>
+      ops.Add(ops.Mul(flatLayerNorm(ops, x, [2, 6, 6, 1]), floats(6)), floats(6)),
     "Flax's layer norm": ({ Mul, ReduceSum, Sub, Max, Reshape, Reciprocal, Sqrt, Add }, x) => {
       const average = (value) => Mul(ReduceSum(value, ints(1), { keepdims: 0 }), 1 / 6);
       const keep = (value) => Reshape(value, ints(2, 1, 6, 6));
@@ -125,6 +138,9 @@ describe('near misses of norms and softmaxes', () => {
       Div(x, Sqrt(Div(ReduceSum(Mul(x, x), ints(-1)), 5))),
     'an uncentered numerator': (ops, x) =>
       ops.Div(x, ops.Sqrt(mean(ops, ops.Pow(ops.Sub(x, mean(ops, x, 2)), 2), 2))),
+    'a shift that starts from one': (ops, x) => flatLayerNorm(ops, x, [6, 6, 1], { start: 1 }),
+    'a shift along other axes': (ops, x) =>
+      flatLayerNorm(ops, x, [6, 6, 1], { shiftDims: [6, 1, 6] }),
     'a sum over another axis': (ops, x) => softmax(ops, x, 1, 2),
   });
 });
