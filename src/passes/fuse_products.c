@@ -31,10 +31,12 @@ static bool absorb_into_input(Graph *graph, Node *node, int index) {
   BatchedProductParams *params = node->params;
   const Tensor *input = node->inputs[index];
   const Node *transpose = produced_by(input, &op_transpose);
+  const Node *reshape = produced_by(input, &op_reshape);
   float factor;
-  Tensor *source = scaled_operand(input->producer, &factor);
+  Tensor *source = scaled_operand((reshape ? reshape->inputs[0] : input)->producer, &factor);
   if (source && isnormal(params->scale * factor)) {
     params->scale *= factor;
+    source = emit_reshape(graph, source, input->shape);
   } else if (transpose) {
     Shape *order = index ? &params->b_order : &params->a_order;
     Shape combined = shape_permuted(order_of(transpose), order);
@@ -73,6 +75,51 @@ static void absorb_repeats(Graph *graph, Node *node) {
   }
   params->b_repeats = repeats;
   node_set_input(graph, node, 1, emit_reshape(graph, repeat->inputs[0], heads));
+}
+
+// What a walk gives, in `shape`. If it only brings a cache's heads before its time axis, that is
+// spelled as a transpose, which a product can absorb.
+static Tensor *emit_heads(Graph *graph, Tensor *source, WalkParams walk, Shape shape) {
+  int axis = shape.rank - 3;
+  int32_t heads = shape.dims[axis], length = shape.dims[axis + 1], width = shape_last(&shape);
+  if (shape_equal(&walk.loops, &SHAPE(heads, length, width)) &&
+      tensor_count(source) == shape_count(&shape) && walk.strides[0] == width &&
+      walk.strides[1] == heads * width && walk.strides[2] == 1) {
+    Shape order = identity_order(shape.rank);
+    order.dims[axis] = axis + 1;
+    order.dims[axis + 1] = axis;
+    return emit_transpose(graph, emit_reshape(graph, source, shape_permuted(&shape, &order)),
+                          order);
+  }
+  walk.shape = shape;
+  return emit(graph, &op_walk, &walk, source);
+}
+
+// The same where the repeating has been merged with another copy, as a loop that stands still.
+static void absorb_merged_repeats(Graph *graph, Node *node) {
+  BatchedProductParams *params = node->params;
+  const Node *reshape = produced_by(node->inputs[1], &op_reshape);
+  const Node *copy = reshape ? produced_by(reshape->inputs[0], &op_walk) : NULL;
+  Shape heads = node->inputs[1]->shape;
+  int axis = heads.rank - 3;
+  if (!copy || axis < 0 || params->b_order.dims[axis] != axis || params->b_repeats != 1) return;
+  const WalkParams *walk = copy->params;
+  WalkParams single = {.first = walk->first};
+  size_t matrix = shape_product(&heads, axis + 1, heads.rank);
+  for (int i = 0; i < walk->loops.rank; i++) {
+    int32_t count = walk->loops.dims[i];
+    if (!walk->strides[i] && heads.dims[axis] % count == 0 &&
+        shape_product(&walk->loops, i + 1, walk->loops.rank) == matrix) {
+      params->b_repeats *= count;
+      heads.dims[axis] /= count;
+    } else {
+      single.strides[single.loops.rank] = walk->strides[i];
+      shape_append(&single.loops, count);
+    }
+  }
+  if (params->b_repeats == 1) return;
+  node_set_input(graph, node, 1, emit_heads(graph, copy->inputs[0], single, heads));
+  absorb_into_input(graph, node, 1);
 }
 
 static void absorb_user(Graph *graph, Node *node) {
@@ -184,10 +231,11 @@ void fuse_products(Graph *graph) {
       absorb_user(graph, node);
       continue;
     }
+    graph_insert_before(graph, node);
     for (int index = 0; index < 2; index++)
       while (absorb_into_input(graph, node, index)) continue;
-    graph_insert_before(graph, node);
     absorb_repeats(graph, node);
+    absorb_merged_repeats(graph, node);
   }
   for (Node *node = graph->first; node; node = node->next) {
     graph_insert_before(graph, node);

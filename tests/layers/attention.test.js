@@ -166,3 +166,34 @@ test('repeated heads are not copied', async () => {
   });
   assert.deepEqual(steps, ['BatchMatMul']);
 });
+
+for (const [batch, queries, expected] of [
+  [1, 1, ['BatchMatMul']],
+  [1, 9, ['BatchMatMul']],
+  [2, 4, ['Copy', 'BatchMatMul']],
+]) {
+  test(`heads are not repeated out of a cache with time first: ${batch} by ${queries}`, async () => {
+    const steps = await stepsOf({
+      inputs: { q: floats(batch * 6, queries, 8), cache: floats(batch, 5, 2, 8) },
+      constants: {
+        single: ints(batch, 2, 1, 5, 8),
+        repeated: ints(batch, 2, 3, 5, 8),
+        heads: ints(batch, 6, 5, 8),
+        flat: ints(batch * 6, 8, 5),
+        scale: scalar('float32', 0.3),
+      },
+      nodes: [
+        node('Transpose', 'cache', 'a', { perm: [0, 2, 1, 3] }),
+        node('Reshape', ['a', 'single'], 'b'),
+        node('Expand', ['b', 'repeated'], 'c'),
+        node('Reshape', ['c', 'heads'], 'd'),
+        node('Mul', ['d', 'scale'], 'e'),
+        node('Transpose', 'e', 'f', { perm: [0, 1, 3, 2] }),
+        node('Reshape', ['f', 'flat'], 'k'),
+        node('MatMul', ['q', 'k'], 'y'),
+      ],
+      outputs: { y: 'float32' },
+    });
+    assert.deepEqual(steps, expected);
+  });
+}
