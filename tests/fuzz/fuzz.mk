@@ -16,7 +16,7 @@ TEST_PROGRAMS += build/asan/fail_allocations
 build/asan/fail_allocations: $(call objects,asan,tests/fuzz/fail_allocations.c tests/fuzz/drive.c) build/asan/lanewise.a
 	$(NATIVE_CC) $(DRIVE_FLAGS) $^ -lm -o $@
 
-build/fuzz/seeds: tests/fuzz/seeds.py tests/fuzz/networks.py $(wildcard tests/tflite/*.py) | python
+build/fuzz/seeds: tests/fuzz/seeds.py $(wildcard tests/fuzz/*.py tests/tflite/*.py) | python
 	@rm -rf $@
 	$(PYTHON) $< $@
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import onnx
+from contrib import MODELS
 from networks import NETWORKS
 
 MOST_BYTES = 8192
@@ -30,6 +31,8 @@ for case in (Path(onnx.__file__).parent / "backend/test/data/node").iterdir():
         (folder / f"onnx/{case.name}.onnx").write_bytes(content)
 for name, model in NETWORKS.items():
     onnx.save(model, folder / f"onnx/network_{name}.onnx")
+for name, model in MODELS.items():
+    onnx.save(model, folder / f"onnx/contrib_{name}.onnx")
 
 generator = Path(__file__).parent.parent / "tflite/generate.py"
 subprocess.run([sys.executable, generator, folder / "tflite"], check=True)

@@ -10,7 +10,7 @@ const SEEDS = join(ROOT, 'build/fuzz/seeds');
 await make(PROGRAM, 'build/fuzz/seeds');
 
 const ONNX = [
-  ...readdirSync(join(SEEDS, 'onnx')).filter((name) => name.startsWith('network_')),
+  ...readdirSync(join(SEEDS, 'onnx')).filter((name) => /^(network|contrib)_/.test(name)),
   'test_lstm_defaults.onnx',
   'test_scan9_sum.onnx',
   'test_unique_sorted_with_axis.onnx',
