@@ -14,11 +14,6 @@ enum {
   LARGEST_SCORE = 512,
 };
 
-ALWAYS_INLINE v128_t absorb_square(v128_t total, v128_t x, v128_t center) {
-  (void)center;
-  return multiply_add(x, x, total);
-}
-
 // Leaves each integer in the low bits of its lane.
 ALWAYS_INLINE v128_t scale_and_round(const float *floats, v128_t factor, v128_t bias) {
   return multiply_add(wasm_v128_load(floats), factor, bias);
@@ -66,8 +61,10 @@ static float longest_column(const Panels *panels) {
   for (size_t panel = panel_count(panels->columns); panel > 0; panel--) {
     v128_t squares[2] = {zero_lanes(), zero_lanes()};
     for (const char *end = row + panels->panel_bytes; row != end; row += PANEL_ROW_BYTES)
-      EACH_HALF squares[half] =
-          absorb_square(squares[half], wasm_v128_load(row + half * VECTOR_BYTES), longest);
+      EACH_HALF {
+        v128_t x = wasm_v128_load(row + half * VECTOR_BYTES);
+        squares[half] = multiply_add(x, x, squares[half]);
+      }
     EACH_HALF longest = vector_maximum(longest, squares[half]);
   }
   longest = vector_maximum(longest, swap_halves(longest));
@@ -108,7 +105,8 @@ bool word_attention_run(const WordPanels words[2], const Product products[2], si
   size_t depth = products[0].weights.depth;
   for (size_t row = 0; row < rows; row++, scratch += round_up(depth, 8) * sizeof(int16_t)) {
     const float *query = (const float *)(products[0].input + row * products[0].rows.steps[0]);
-    v128_t squares = fold_row(depth, query, zero_lanes(), zero_lanes(), absorb_square, add_lanes);
+    v128_t squares =
+        fold_row(depth, query, zero_lanes(), zero_lanes(), absorb_deviation, add_lanes);
     float step = step_for(sqrtf(wasm_f32x4_extract_lane(squares, 0)));
     steps[row] = step * sum_step(&words[0], &products[0]);
     if (!(fabsf(steps[row]) * WORD_MAX * WORD_MAX <= LARGEST_SCORE) || isnan(words[1].step))

@@ -18,6 +18,11 @@ ALWAYS_INLINE v128_t absorb_sum(v128_t total, v128_t x, v128_t center) {
   return wasm_f32x4_add(total, x);
 }
 
+ALWAYS_INLINE v128_t absorb_deviation(v128_t total, v128_t x, v128_t mean) {
+  v128_t deviation = wasm_f32x4_sub(x, mean);
+  return multiply_add(deviation, deviation, total);
+}
+
 // Gives the result in every lane.
 ALWAYS_INLINE v128_t fold_row(size_t length, const float *row, v128_t identity, v128_t center,
                               Absorb *absorb, Combine *combine) {

@@ -2,11 +2,6 @@
 
 #include "kernels/fold.h"
 
-ALWAYS_INLINE v128_t absorb_deviation(v128_t total, v128_t x, v128_t mean) {
-  v128_t deviation = wasm_f32x4_sub(x, mean);
-  return multiply_add(deviation, deviation, total);
-}
-
 // Both in every lane.
 typedef struct Moments {
   v128_t mean, squares;
