@@ -129,25 +129,20 @@ for (const name of ['chromium', 'firefox']) {
     });
 
     if (name === 'chromium') {
-      browserTest('memory is flat over 1,000 loads and disposals', async (t) => {
-        const page = await visit(t, true);
-        const sizes = [];
-        for (let batch = 0; batch < 20; batch++) {
-          await play(page, 'loadRepeatedly', { loads: 50 });
-          sizes.push(await rendererBytes(browser));
-        }
-        assertFlat(sizes);
-      });
-
-      browserTest('memory is flat over 10,000 changes of shape', async (t) => {
-        const page = await visit(t, true);
-        const sizes = [];
-        for (let batch = 0; batch < 20; batch++) {
-          await play(page, 'changeShapes', { changes: 500 });
-          sizes.push(await rendererBytes(browser));
-        }
-        assertFlat(sizes);
-      });
+      for (const [use, scenario, batchSize] of [
+        ['1,000 loads and disposals', 'loadRepeatedly', { loads: 50 }],
+        ['10,000 changes of shape', 'changeShapes', { changes: 500 }],
+      ]) {
+        browserTest(`memory is flat over ${use}`, async (t) => {
+          const page = await visit(t, true);
+          const sizes = [];
+          for (let batch = 0; batch < 20; batch++) {
+            await play(page, scenario, batchSize);
+            sizes.push(await rendererBytes(browser));
+          }
+          assertFlat(sizes);
+        });
+      }
     }
 
     browserTest('Silero VAD runs in an AudioWorklet', { skip: skipWithoutShared }, async (t) => {
