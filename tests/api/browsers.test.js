@@ -130,6 +130,7 @@ for (const name of ['chromium', 'firefox']) {
 
     if (name === 'chromium') {
       for (const [use, scenario, batchSize] of [
+        ['100,000 runs', 'runRepeatedly', { runs: 5000 }],
         ['1,000 loads and disposals', 'loadRepeatedly', { loads: 50 }],
         ['10,000 changes of shape', 'changeShapes', { changes: 500 }],
       ]) {

@@ -96,6 +96,14 @@ export async function changeShapes({ loadModel }, { changes }) {
   checkRotated(y, x, 1);
 }
 
+/** Runs that same model on one shape, with new outputs each time. */
+export async function runRepeatedly({ loadModel }, { runs }) {
+  changing ??= await loadModel(rotations(1));
+  const x = rowsOf(1);
+  for (let run = 1; run < runs; run++) await changing.run(x);
+  checkRotated((await changing.run(x)).y.data, x, 1);
+}
+
 /** Loads, runs and disposes of a model, making little garbage of its own. */
 export async function loadRepeatedly({ loadModel }, { loads }) {
   const [bytes, x, y] = [rotations(1), rowsOf(1024), rowsOf(1024)];
